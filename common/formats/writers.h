@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "common/io/inputs.h"
+#include "common/tensor/output.h"
+#include "common/tensor/table.h"
+
+namespace pdconv {
+
+struct WriteOptions {
+  // A name that ChooseOutputFormat() returned.
+  std::string format;
+  // 0 means no shards.
+  uint64_t max_shard_bytes = 0;
+  // The input's Checkpoint::model_folder, for formats that carry its config and tokenizer over.
+  std::string model_folder;
+};
+
+// The name of the `requested` format or, if that is empty, of the one that `path`'s extension
+// implies or, failing that, `fallback`. Fails with kUsage, listing the formats.
+std::string ChooseOutputFormat(std::string_view requested, std::string_view path,
+                               std::string_view fallback = {});
+
+// Lays `table` out as files, and writes nothing. A dtype that the format cannot hold is widened in
+// `table`, with a note, or refused. So is a name that cannot be a path, where names become paths.
+Output LayOut(Table& table, const WriteOptions& options, Inputs& inputs);
+
+}  // namespace pdconv

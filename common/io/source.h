@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+
+namespace pdconv {
+
+struct Checksum {
+  uint32_t crc32 = 0;
+  // Names the bytes in an error, such as "'model.pt', entry 'data/3'".
+  std::string label;
+};
+
+// Bytes that can be read at any offset: a file, a part of one, or something computed from others.
+// Immutable; any thread may read. Callers stay within size().
+class Source {
+ public:
+  using Visitor = std::function<void(const std::byte*)>;
+
+  virtual ~Source() = default;
+
+  virtual uint64_t size() const = 0;
+  virtual void Read(uint64_t offset, std::span<std::byte> out) const = 0;
+
+  // Shows `visit` the bytes in place, without a copy, and returns true; or returns false, and
+  // the caller must Read(). The bytes count as resident memory until this returns.
+  virtual bool VisitMapped(uint64_t /*offset*/, uint64_t /*length*/,
+                           const Visitor& /*visit*/) const {
+    return false;
+  }
+
+  // What the whole source must sum to. A job that uses any of it checks that before publishing.
+  virtual const Checksum* checksum() const { return nullptr; }
+
+  // The sources that this one reads from.
+  virtual void ForEachDependency(const std::function<void(const Source&)>& /*visit*/) const {}
+};
+
+using SourcePtr = std::shared_ptr<const Source>;
+
+// `length` bytes of `source` from `offset`. Fails with kInvalid if they are not all there.
+SourcePtr Subrange(SourcePtr source, uint64_t offset, uint64_t length);
+SourcePtr ChecksummedSubrange(SourcePtr source, uint64_t offset, uint64_t length,
+                              Checksum checksum);
+
+SourcePtr MemorySource(std::string bytes);
+
+// For headers and other small things. Fails with kInvalid if the bytes are not all there.
+std::string ReadBytes(const Source& source, uint64_t offset, uint64_t length);
+
+// Fails with kInvalid, saying that the input is cut short, unless the range lies within `size`.
+void CheckRange(uint64_t offset, uint64_t length, uint64_t size);
+
+}  // namespace pdconv

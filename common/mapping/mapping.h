@@ -1,0 +1,58 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "common/io/inputs.h"
+#include "common/tensor/table.h"
+
+namespace pdconv {
+
+// A recipe, name map or layer list, as the user saved it.
+struct TextFile {
+  std::string path;
+  // If absent, the file is read from `path`.
+  std::optional<std::string> content;
+};
+
+struct MappingOptions {
+  // At most one of these four is set.
+  std::string recipe;
+  std::optional<TextFile> recipe_file;
+  std::optional<TextFile> name_map;
+  std::optional<TextFile> layers;
+
+  std::map<std::string, std::string> set;
+  std::vector<std::string> transpose;
+  std::vector<std::string> keep;
+  std::vector<std::string> drop;
+  std::optional<DType> dtype;
+
+  // The input's Checkpoint::model_folder, where config.json is.
+  std::string model_folder;
+  // The format that will be written.
+  std::string output_format;
+};
+
+// The output format that the options imply when nothing else does, or "".
+std::string_view DefaultOutputFormat(const MappingOptions& options);
+
+// Rewrites `table` by the recipe or table, then the flags. Moves no data.
+void ApplyMapping(Table& table, const MappingOptions& options, Inputs& inputs);
+
+// The last word before writing. Refuses undecided matrices (with the flags to paste), entries with
+// a problem and an empty table. Leaves `table.layout` as the layout that the output has.
+void FinishMapping(Table& table);
+
+struct BuiltinRecipe {
+  std::string_view name;
+  std::string about;
+  std::string_view text;
+};
+// Sorted by name.
+std::vector<BuiltinRecipe> BuiltinRecipes();
+
+}  // namespace pdconv

@@ -1,0 +1,51 @@
+// All that the two programs ask of the engine. Each call blocks its thread until it is done, keeps
+// to the runtime's memory budget, and throws only Error, with a message under 256 KiB.
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "common/base/cancellation.h"
+#include "common/io/file_system.h"
+#include "common/pipeline/runtime.h"
+#include "pdconv/v1/conversion.pb.h"
+
+namespace pdconv {
+
+// The callbacks run on the calling thread, and may be empty. One that throws fails the job.
+struct JobContext {
+  Runtime& runtime;
+  FileSystem files;
+  Cancellation& cancellation;
+  // Called at each new phase, and about ten times a second in between.
+  std::function<void(const v1::Progress&)> on_progress;
+  // Makes a conversion resumable: a later one with the same key (letters, digits and '-') keeps
+  // the files that this one finished before it was killed or suspended, if input and plan are
+  // unchanged.
+  std::string resume_key;
+  // Called with the final report just before the output is published. Store it for WasPublished().
+  std::function<void(const v1::Report&)> before_publish;
+};
+
+// Receives a listing in order, as one or more messages of about 1 MiB at most.
+using ListingSink = std::function<void(const v1::Listing&)>;
+
+void Inspect(const v1::Inspection& inspection, const JobContext& context, const ListingSink& sink);
+
+// Makes every check that needs no tensor data, lists the plan, and writes nothing.
+void DryRun(const v1::Conversion& conversion, const JobContext& context, const ListingSink& sink);
+
+// On any failure, cancelling included, an earlier output is untouched.
+v1::Report Convert(const v1::Conversion& conversion, const JobContext& context);
+
+// The checks on a request that read no file: its options, and whether its paths are in reach.
+void CheckRequest(const v1::Conversion& conversion, const FileSystem& files);
+
+// After a crash: whether the output is the one that `report`, from before_publish, describes.
+bool WasPublished(const v1::Conversion& conversion, const v1::Report& report,
+                  const FileSystem& files);
+
+// Removes what killed or suspended runs left beside the output, if no live process holds it.
+void RemoveAbandonedStaging(const v1::Conversion& conversion, const FileSystem& files);
+
+}  // namespace pdconv

@@ -1,0 +1,34 @@
+#!/usr/bin/env bash
+# Installs the Debian 12 packages that are missing. Usage: install-deps.sh build|test|lint|python...
+set -euo pipefail
+
+declare -A groups=(
+  [build]="g++ cmake ninja-build pkg-config libboost1.81-dev libgrpc++-dev protobuf-compiler
+           protobuf-compiler-grpc libprotobuf-dev libhwy-dev libisal-dev zlib1g-dev libssl-dev
+           libyaml-cpp-dev libre2-dev libcli11-dev libfmt-dev libspdlog-dev libsqlite3-dev
+           prometheus-cpp-dev libcivetweb-dev libcurl4-openssl-dev libgtest-dev libgmock-dev"
+  [test]="openssl"
+  [lint]="clang-format-19 clang-tidy-19 git"
+  [python]="python3-venv ca-certificates libgomp1 time"
+)
+
+missing=()
+for group in "$@"; do
+  for package in ${groups[$group]}; do
+    status=$(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null || true)
+    [[ $status == installed ]] || missing+=("$package")
+  done
+done
+((${#missing[@]})) || exit 0
+
+if ! command -v apt-get >/dev/null; then
+  echo "This is not Debian. Install your system's versions of: ${missing[*]}" >&2
+  echo "Then run make with INSTALL_DEPS=true to skip this step." >&2
+  exit 1
+fi
+sudo=()
+((EUID == 0)) || sudo=(sudo)
+echo "Installing ${missing[*]}"
+"${sudo[@]}" apt-get update -qq
+"${sudo[@]}" env DEBIAN_FRONTEND=noninteractive \
+  apt-get install -y -qq --no-install-recommends "${missing[@]}"

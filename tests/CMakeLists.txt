@@ -1,0 +1,12 @@
+find_package(GTest CONFIG REQUIRED)
+include(GoogleTest)
+
+pdconv_library(pdconv_test_support support pdconv_tensor GTest::gmock)
+target_compile_definitions(pdconv_test_support PRIVATE PDCONV_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
+                                                       PDCONV_BINARY_DIR="${PROJECT_BINARY_DIR}")
+
+file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(suite ${suites})
+  cmake_path(GET suite PARENT_PATH folder)
+  add_subdirectory(${folder})
+endforeach()

@@ -1,0 +1,94 @@
+"""Times commands beside one another, in one run, and prints the figures as Markdown."""
+
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from programs import BUILD
+
+# Inputs are made once and kept here; outputs are written beside them.
+WORK = Path(os.environ.get("PDCONV_BENCH_DIR", BUILD / "bench"))
+RUNS = int(os.environ.get("PDCONV_BENCH_RUNS", "5"))
+MIB = 1 << 20
+
+
+@dataclass
+class Figure:
+    seconds: float
+    peak_mib: float
+
+
+def remove(path: Path) -> None:
+    if path.is_dir():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)
+
+
+def cached_input(name: str, make: Callable[[Path], None]) -> Path:
+    """The input called `name`, made if need be, and read into the page cache."""
+    path = WORK / name
+    if not path.exists():
+        WORK.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=WORK) as folder:
+            make(Path(folder) / name)
+            (Path(folder) / name).rename(path)
+    for file in path.rglob("*") if path.is_dir() else [path]:
+        if file.is_file():
+            with file.open("rb", buffering=0) as stream:
+                while stream.read(MIB):
+                    pass
+    return path
+
+
+def run_once(command: Sequence[object], output: Path) -> Figure:
+    """Times a command that writes and syncs `output`.
+
+    A Python peer prints "seconds: N" last, so that its imports are not held against it.
+    """
+    remove(output)
+    os.sync()
+    with tempfile.NamedTemporaryFile("r") as peak:
+        # GNU time starts the command, since a forked child inherits this process's peak RSS.
+        timed = ["/usr/bin/time", "-f", "%M", "-o", peak.name, *map(str, command)]
+        start = time.perf_counter()
+        done = subprocess.run(timed, capture_output=True, text=True, check=False)
+        seconds = time.perf_counter() - start
+        if done.returncode != 0:
+            sys.exit(f"{command} failed:\n{done.stderr}")
+        if "seconds: " in done.stdout:
+            seconds = float(done.stdout.rsplit("seconds: ", 1)[1])
+        return Figure(seconds, int(peak.read()) / 1024)
+
+
+def measure(command: Sequence[object], output: Path, runs: int = RUNS) -> Figure:
+    """The median time and the highest peak RSS of several runs."""
+    figures = [run_once(command, output) for _ in range(runs)]
+    remove(output)
+    return Figure(statistics.median(f.seconds for f in figures), max(f.peak_mib for f in figures))
+
+
+def floor(source: Path) -> Figure:
+    """A parallel direct-write copy of `source`."""
+    output = WORK / "floor.out"
+    return measure([BUILD / "tests" / "bin" / "direct_copy", source, output], output)
+
+
+def peak_mib(pid: int) -> float:
+    """The peak RSS of a live process, such as the daemon."""
+    status = Path(f"/proc/{pid}/status").read_text()
+    return int(status.split("VmHWM:")[1].split()[0]) / 1024
+
+
+def print_table(title: str, header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+    print(f"\n### {title}\n")
+    for row in [header, ["---"] * len(header), *rows]:
+        cells = (f"{cell:.2f}" if isinstance(cell, float) else str(cell) for cell in row)
+        print("| " + " | ".join(cells) + " |", flush=True)
