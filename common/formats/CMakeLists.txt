@@ -1,0 +1,1 @@
+pdconv_library(pdconv_formats . pdconv_tensor PkgConfig::isal)

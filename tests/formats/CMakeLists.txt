@@ -1,0 +1,1 @@
+pdconv_tests(formats_test pdconv_formats)
