@@ -24,8 +24,12 @@ struct WriteOptions {
 std::string ChooseOutputFormat(std::string_view requested, std::string_view path,
                                std::string_view fallback = {});
 
+// Fails with kUsage if the format cannot do what the options ask.
+void CheckWriteOptions(const WriteOptions& options);
+
 // Lays `table` out as files, and writes nothing. A dtype that the format cannot hold is widened in
-// `table`, with a note, or refused. So is a name that cannot be a path, where names become paths.
+// `table`, with a note, or refused. So is an entry with a problem, a name that the format reserves
+// and, where names become paths, a name that cannot be one.
 Output LayOut(Table& table, const WriteOptions& options, Inputs& inputs);
 
 }  // namespace pdconv

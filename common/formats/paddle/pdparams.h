@@ -1,0 +1,20 @@
+// What paddle.save() writes: one pickle of NumPy arrays, in which uint16 stands for bfloat16.
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include "common/tensor/output.h"
+#include "common/tensor/table.h"
+
+namespace pdconv::paddle {
+
+// Keys that paddle.load() takes for its own: each key's internal name, and how to join the slices
+// of an array that was too large for its pickle protocol.
+inline constexpr std::string_view kNameTableKey = "StructuredToParameterName@@";
+inline constexpr std::string_view kSliceTableKey = "UnpackBigParamInfor@@";
+
+// A dict of C-ordered arrays at protocol 4. Every dtype must be one that Paddle loads.
+OutputFile LayOutPdparams(std::span<const Entry> entries);
+
+}  // namespace pdconv::paddle

@@ -1,0 +1,19 @@
+// A parameter of Paddle v1 and v2. It records neither a name nor a shape.
+//
+//   i32 version = 0, u32 bytes in a value, u64 count of values, the values
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "common/tensor/output.h"
+#include "common/tensor/table.h"
+
+namespace pdconv::paddle {
+
+std::string V1Header(const Tensor& tensor);
+
+// A folder with a file for each tensor. All must be float32.
+Output LayOutV1(std::span<const Entry> entries);
+
+}  // namespace pdconv::paddle

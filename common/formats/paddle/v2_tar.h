@@ -1,0 +1,15 @@
+// What Paddle v2's Parameters.to_tar() writes. For each parameter, the member NAME is a v1 file
+// and NAME.protobuf is a ParameterConfig message with its shape.
+#pragma once
+
+#include <span>
+
+#include "common/tensor/output.h"
+#include "common/tensor/table.h"
+
+namespace pdconv::paddle {
+
+// All tensors must be float32.
+OutputFile LayOutV2Tar(std::span<const Entry> entries);
+
+}  // namespace pdconv::paddle

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <numeric>
+
+namespace pdconv::tar {
+
+inline constexpr uint64_t kBlockBytes = 512;
+
+// Numbers are octal text or, if the first byte has its top bit set, big-endian binary.
+struct Header {
+  static constexpr char kFile = '0';
+  // The content of these describes the next member.
+  static constexpr char kLongName = 'L';
+  static constexpr char kAttributes = 'x';
+
+  std::array<char, 100> name;
+  std::array<char, 8> mode;
+  std::array<char, 16> owner;
+  std::array<char, 12> size;
+  std::array<char, 12> modified;
+  std::array<char, 8> checksum;
+  char type;
+  std::array<char, 100> link;
+  std::array<char, 8> magic;
+  std::array<char, 80> owner_names_and_device;
+  std::array<char, 155> name_prefix;
+  std::array<char, 12> unused;
+
+  // What `checksum` must say.
+  uint64_t Sum() const {
+    Header blanked = *this;
+    blanked.checksum.fill(' ');
+    const auto* bytes = reinterpret_cast<const unsigned char*>(&blanked);
+    return std::accumulate(bytes, bytes + sizeof blanked, uint64_t{0});
+  }
+};
+static_assert(sizeof(Header) == kBlockBytes);
+
+}  // namespace pdconv::tar
