@@ -40,12 +40,20 @@ struct MappingOptions {
 // The output format that the options imply when nothing else does, or "".
 std::string_view DefaultOutputFormat(const MappingOptions& options);
 
+// What FinishMapping() must know of the recipe or table that ran.
+struct AppliedMapping {
+  // The recipe says `layout: torch`, so no matrix needs a decision.
+  bool keeps_layout = false;
+  // Ends the error on undecided matrices.
+  std::string undecided_hint;
+};
+
 // Rewrites `table` by the recipe or table, then the flags. Moves no data.
-void ApplyMapping(Table& table, const MappingOptions& options, Inputs& inputs);
+AppliedMapping ApplyMapping(Table& table, const MappingOptions& options, Inputs& inputs);
 
 // The last word before writing. Refuses undecided matrices (with the flags to paste), entries with
 // a problem and an empty table. Leaves `table.layout` as the layout that the output has.
-void FinishMapping(Table& table);
+void FinishMapping(Table& table, const AppliedMapping& applied);
 
 struct BuiltinRecipe {
   std::string_view name;

@@ -1,0 +1,132 @@
+#include "common/mapping/mapping.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "common/base/error.h"
+#include "common/base/text.h"
+#include "common/mapping/actions.h"
+#include "common/mapping/builtin.h"
+#include "common/mapping/layer_kinds.h"
+#include "common/mapping/layer_list.h"
+#include "common/mapping/recipe.h"
+#include "common/mapping/text_file.h"
+
+namespace pdconv {
+namespace {
+
+constexpr std::string_view kDefaultRecipe = "paddle-names";
+
+std::string_view DefaultRecipe(Table& table, const MappingOptions& options, Inputs& inputs) {
+  const std::optional<RecipeValue> field =
+      Variables({}, options.model_folder, inputs).Field("model_type");
+  const std::string type = field ? FormatValue(*field) : "";
+  if (const std::string_view recipe = RecipeForModelType(type); !recipe.empty()) {
+    table.notes.push_back(fmt::format(
+        "used the recipe {} for the model_type in config.json, which gives PaddleNLP's names",
+        Quote(recipe)));
+    return recipe;
+  }
+  const std::string lack = field ? "no built-in recipe serves the model_type " + Quote(type)
+                                 : "the input has no config.json with a model_type";
+  if (options.output_format == "paddlenlp") {
+    Refuse(
+        "{}, so PaddleNLP's names are unknown; the known types are: {}. If the model is built "
+        "like one of these, name its recipe with --recipe. Otherwise print the nearest with "
+        "'pdconv recipes NAME', edit it, and give it with --recipe FILE; or keep the names with "
+        "--recipe {}",
+        lack, fmt::join(KnownModelTypes(), ", "), kDefaultRecipe);
+  }
+  if (field) table.notes.push_back(fmt::format("{}; used {}", lack, Quote(kDefaultRecipe)));
+  return kDefaultRecipe;
+}
+
+Recipe ChooseRecipe(Table& table, const MappingOptions& options, Inputs& inputs) {
+  if (options.recipe_file) return LoadRecipe(*options.recipe_file, inputs);
+  if (!options.recipe.empty()) return LoadBuiltinRecipe(options.recipe, inputs);
+  if (options.name_map) {
+    return {.name_map = NameMap{options.name_map->path,
+                                ReadText(*options.name_map, kMaxNameMapBytes, inputs)}};
+  }
+  if (options.layers || table.layout == Layout::kPaddle) return {};
+  return LoadBuiltinRecipe(DefaultRecipe(table, options, inputs), inputs);
+}
+
+void CheckSetNames(const MappingOptions& options, const Recipe& recipe) {
+  for (const auto& [name, value] : options.set) {
+    if (recipe.settable.contains(name)) continue;
+    Fail(ErrorKind::kUsage, "--set: the recipe has no variable {}{}", Quote(name),
+         NearestNamesHint(name, {recipe.settable.begin(), recipe.settable.end()}));
+  }
+}
+
+Step FlagStep(const std::string& flag, const std::vector<std::string>& patterns, Action action) {
+  Step step{.origin = flag, .label = flag, .actions = {std::move(action)}};
+  try {
+    for (const std::string& pattern : patterns) step.match.emplace_back(pattern);
+  } catch (const Error& error) {
+    Fail(ErrorKind::kUsage, "{}: {}", flag, error.what());
+  }
+  return step;
+}
+
+std::vector<Step> FlagSteps(const MappingOptions& options) {
+  std::vector<Step> steps;
+  steps.push_back(FlagStep("--drop", options.drop, DropAction()));
+  steps.push_back(FlagStep("--keep", options.keep, KeepAction()));
+  steps.push_back(FlagStep("--transpose", options.transpose, TransposeAction()));
+  steps[2].except = steps[1].match;
+  if (options.dtype) {
+    steps.push_back(FlagStep("--dtype", {"*"}, PrecisionAction(*options.dtype)));
+    steps.back().optional = true;
+  }
+  return steps;
+}
+
+void NoteUncastBatchNorm(Table& table, DType dtype) {
+  const size_t count = std::ranges::count_if(table.entries, [&](const Entry& entry) {
+    return IsFloating(entry.tensor.dtype()) && entry.tensor.dtype() != dtype &&
+           entry.layer == LayerKind::kBatchNorm;
+  });
+  if (count != 0)
+    table.notes.push_back("--dtype left " + Count(count, "BatchNorm tensor") + " alone");
+}
+
+}  // namespace
+
+std::string_view DefaultOutputFormat(const MappingOptions& options) {
+  if (options.name_map) return "fluid";
+  if (options.layers) return "v1";
+  if (options.recipe_file && options.recipe_file->content) {
+    return RecipeHeader(*options.recipe_file->content, "format");
+  }
+  if (options.recipe.empty()) return "";
+  return RecipeHeader(BuiltinRecipeText(options.recipe, ErrorKind::kUsage), "format");
+}
+
+AppliedMapping ApplyMapping(Table& table, const MappingOptions& options, Inputs& inputs) {
+  const std::vector<Step> flags = FlagSteps(options);
+  const Recipe recipe = ChooseRecipe(table, options, inputs);
+  CheckSetNames(options, recipe);
+  for (Entry& entry : table.entries) entry.sources = {entry.name};
+
+  Variables variables(options.set, options.model_folder, inputs);
+  Workspace tensors(table, inputs);
+  RecognizeLayers(tensors);
+  RunSteps(recipe.steps, tensors, variables);
+  if (recipe.name_map) ApplyNameMap(*recipe.name_map, tensors);
+  if (options.layers) {
+    // The list's own format holds only float32.
+    ApplyLayerList(options.layers->path, ReadText(*options.layers, kMaxNameMapBytes, inputs),
+                   /*to_float32=*/!options.dtype, tensors);
+  }
+  RunSteps(flags, tensors, variables);
+  tensors.Close();
+
+  if (options.dtype) NoteUncastBatchNorm(table, *options.dtype);
+  return {recipe.keeps_layout, std::string(options.layers ? kLayerListHint : "")};
+}
+
+}  // namespace pdconv

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "common/base/sizes.h"
+#include "common/mapping/workspace.h"
+
+namespace pdconv {
+
+inline constexpr uint64_t kMaxNameMapBytes = 64 * kMiB;
+
+// Rows of "SOURCE TARGET SHAPE [ACTION...]" or "SOURCE drop", as docs/recipes.md describes them.
+struct NameMap {
+  std::string path;
+  std::string text;
+  size_t first_line = 1;
+};
+
+// Runs all the rows as one step, and puts the table in their order. A source may fill several
+// targets. A tensor without a row gets a problem, so that --drop can still leave it out.
+void ApplyNameMap(const NameMap& map, Workspace& tensors);
+
+}  // namespace pdconv

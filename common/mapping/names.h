@@ -1,0 +1,46 @@
+// Keeps messages about many tensors short.
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace pdconv {
+
+using Names = std::vector<std::string_view>;
+
+// No list in a message has more lines than this.
+inline constexpr size_t kMaxListed = 60;
+
+// Names that differ only in their numbers, as one weight does over 48 layers.
+struct NameGroup {
+  // Matches every member: "layers.*.fc1.weight". For a lone name, that name alone.
+  std::string pattern;
+  // The same with {#} for each *.
+  std::string digits_pattern;
+  // Indices into the grouped names, in order.
+  std::vector<size_t> members;
+};
+
+// In order of first appearance.
+std::vector<NameGroup> GroupNames(const Names& names);
+
+// "'layers.*.fc1.weight' (48 tensors)".
+std::string DescribeGroup(const NameGroup& group);
+
+// One indented line for each group, each after a newline.
+std::string ListNames(const Names& names);
+
+// Flags to paste, such as "--drop 'a.*.b' --drop 'c'", that match the names in `chosen` and none
+// in `others`. Past kMaxListed flags, they cover only the first of `chosen`.
+std::string SuggestFlags(std::string_view flag, const Names& chosen, const Names& others);
+
+// Up to `count` of `names` that resemble `wanted`, a name or a pattern, best first. Takes time in
+// proportion to the size of `names`, so call it only for what a message will show.
+Names NearestNames(std::string_view wanted, const Names& names, size_t count = 3);
+
+// "; the nearest names are 'a', 'b'", or "" if there are no names.
+std::string NearestNamesHint(std::string_view wanted, const Names& names);
+
+}  // namespace pdconv

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace re2 {
+class RE2;
+}
+
+namespace pdconv {
+
+inline constexpr size_t kMaxCaptures = 16;
+
+struct Captures {
+  // Views of the matched name, in the order of Pattern::capture_names().
+  std::array<std::string_view, kMaxCaptures> text;
+  // Grows with the time spent on matching, so that a caller can bound it.
+  uint64_t effort = 0;
+};
+
+// Matches whole names. `*` is any text, `{x}` text without dots, `{x#}` digits, `{x*}` any text,
+// and a backslash makes the next character literal. After "regex:" comes an RE2 expression.
+class Pattern {
+ public:
+  // Fails with kInvalid.
+  explicit Pattern(std::string_view text);
+
+  // The text of the pattern that matches `name` and no other.
+  static std::string Exactly(std::string_view name);
+  // The capture name of the `index`th bare `*`.
+  static std::string StarName(size_t index);
+
+  const std::string& text() const { return text_; }
+  const std::vector<std::string>& capture_names() const { return capture_names_; }
+  // The one name that matches, or null.
+  const std::string* only_name() const { return holes_.empty() && !regex_ ? &prefix_ : nullptr; }
+
+  bool Matches(std::string_view name, Captures& captures) const;
+  bool Matches(std::string_view name) const;
+
+ private:
+  struct Hole {
+    enum class Kind { kAnything, kDotless, kDigits } kind;
+    std::string then;  // The literal text that follows.
+  };
+
+  void ParseRegex(std::string_view expression);
+  void ParseGlob();
+  void AddHole(Hole::Kind kind, std::string name);
+  void AddNamedHole(std::string_view inside);
+  bool MatchesRegex(std::string_view name, Captures& captures) const;
+  bool MatchesFrom(size_t hole, std::string_view rest, Captures& captures,
+                   uint64_t effort_limit) const;
+
+  std::string text_;
+  std::string prefix_;
+  std::vector<Hole> holes_;
+  std::string longest_inner_;  // Rules most names out before any backtracking.
+  std::vector<std::string> capture_names_;
+  std::shared_ptr<const re2::RE2> regex_;
+};
+
+// A letter or underscore, then letters, digits and underscores.
+bool IsIdentifier(std::string_view text);
+
+}  // namespace pdconv

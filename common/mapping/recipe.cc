@@ -1,0 +1,309 @@
+#include "common/mapping/recipe.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include "common/base/error.h"
+#include "common/base/sizes.h"
+#include "common/base/text.h"
+#include "common/mapping/actions.h"
+#include "common/mapping/builtin.h"
+#include "common/mapping/text_file.h"
+#include "common/mapping/yaml.h"
+
+namespace pdconv {
+namespace {
+
+constexpr size_t kMaxRecipeBytes = kMiB;
+constexpr size_t kMaxRecipeSteps = 10'000;
+constexpr size_t kMaxRecipeDepth = 16;
+constexpr std::string_view kNameMapMarker = "\n--- !name-map |\n";
+
+// What all the files of one recipe share.
+struct RecipeLoad {
+  Inputs& inputs;
+  Recipe recipe;
+  // The files being parsed, outermost first.
+  std::vector<std::string> open_paths;
+  size_t yaml_bytes_left = kMaxRecipeBytes;
+  size_t text_bytes = 0;
+  size_t step_count = 0;
+  size_t slot_count = 0;
+};
+
+std::vector<Pattern> ParsePatterns(const Yaml& value) {
+  std::vector<Pattern> patterns;
+  for (const std::string& text : value.Texts()) patterns.emplace_back(text);
+  if (patterns.empty()) Refuse("{} needs at least one pattern", Quote(value.key));
+  return patterns;
+}
+
+// From `match`, from an action that stands for it, or from what `rename` and `replace` look for.
+std::vector<Pattern> PatternsOfStep(const Yaml& step) {
+  std::vector<Pattern> patterns;
+  if (const Yaml* match = step.Find("match")) patterns = ParsePatterns(*match);
+  for (const Yaml& value : step.Map()) {
+    if (value.key != "transpose" && value.key != "keep" && value.key != "drop") continue;
+    const bool is_true = LowerCase(value.scalar) == "true";
+    if (is_true && (step.Find("match") != nullptr || step.Find("rename") != nullptr)) continue;
+    if (is_true || !patterns.empty() || step.Find("rename") != nullptr) {
+      Refuse("write '{0}: PATTERN', or 'match: PATTERN' with '{0}: true'", value.key);
+    }
+    patterns = ParsePatterns(value);
+  }
+  if (const Yaml* rename = step.Find("rename")) {
+    for (const Yaml& pair : rename->Map()) patterns.emplace_back(pair.key);
+  } else if (const Yaml* replace = step.Find("replace"); replace != nullptr && patterns.empty()) {
+    for (const Yaml& pair : replace->Map()) {
+      patterns.emplace_back("*" + Pattern::Exactly(pair.key) + "*");
+    }
+  }
+  return patterns;
+}
+
+// "concat, rename".
+std::string VerbsOfStep(const Yaml& step) {
+  std::vector<std::string_view> verbs;
+  for (const Yaml& value : step.Map()) {
+    const std::string_view key = value.key;
+    if (key == "match" || key == "except" || key == "when" || key == "optional") continue;
+    verbs.push_back(key == "to" ? "rename" : key);
+  }
+  return fmt::format("{}", fmt::join(verbs, ", "));
+}
+
+// Parses one file. Its `let` names are its own.
+class RecipeParser {
+ public:
+  RecipeParser(RecipeLoad& load, std::string path, size_t depth)
+      : load_(load), path_(std::move(path)), depth_(depth) {}
+
+  // Replaces the value of one of the file's `let` names.
+  void Override(const std::string& name, Expression value) {
+    overrides_.emplace(name, std::move(value));
+  }
+
+  // The whole file, as a step that holds the others.
+  Step Parse(const std::string& text) {
+    load_.text_bytes += text.size();
+    if (load_.text_bytes > kMaxRecipeBytes) {
+      Refuse("{}: with the recipes it uses, it is over the limit of 1 MiB", Quote(path_));
+    }
+    load_.open_paths.push_back(path_);
+    const Yaml root = ParseYaml(text, path_, load_.yaml_bytes_left);
+    Step whole;
+    At(root, [&] { ParseHeader(root, whole); });
+    if (const Yaml* let = root.Find("let")) whole.children = ParseLets(*let);
+    ParseSteps(*root.Find("steps"), whole.children);
+    if (!overrides_.empty()) {
+      Refuse("{} has no 'let' named {}", Quote(path_), Quote(overrides_.begin()->first));
+    }
+    load_.open_paths.pop_back();
+    return whole;
+  }
+
+ private:
+  template <typename Work>
+  void At(const Yaml& value, const Work& work) const {
+    WithContext([&] { return FileLine(path_, std::max<size_t>(value.line, 1)); }, work);
+  }
+
+  Scope ScopeOf(std::span<const Pattern> patterns) const {
+    return {lets_, load_.recipe.settable, patterns};
+  }
+
+  void ParseHeader(const Yaml& root, Step& whole) {
+    if (root.kind != Yaml::Kind::kMap || root.Find("steps") == nullptr) {
+      Refuse("a recipe needs the key 'steps'; 'pdconv recipes paddle-names' prints an example");
+    }
+    root.AllowKeys({"about", "model_types", "format", "layout", "optional", "let", "steps"});
+    if (const Yaml* optional = root.Find("optional")) whole.optional = optional->Boolean();
+    if (const Yaml* layout = root.Find("layout")) {
+      if (layout->Text() != "torch" && layout->Text() != "paddle") {
+        Refuse("'layout' is torch or paddle");
+      }
+      // A recipe that is merely used must not switch off the check on undecided matrices.
+      if (depth_ == 0) load_.recipe.keeps_layout = layout->Text() == "torch";
+    }
+  }
+
+  Step NewStep(const Yaml& value) {
+    load_.inputs.CheckCancelled();
+    if (++load_.step_count > kMaxRecipeSteps) {
+      Refuse("the recipe has more than the limit of {} steps; put exact names in a name map",
+             kMaxRecipeSteps);
+    }
+    return {.origin = FileLine(path_, value.line)};
+  }
+
+  std::vector<Step> ParseLets(const Yaml& map) {
+    std::vector<Step> steps;
+    At(map, [&] { map.Map(); });
+    for (const Yaml& let : map.children) At(let, [&] { steps.push_back(ParseLet(let)); });
+    return steps;
+  }
+
+  Step ParseLet(const Yaml& let) {
+    if (!IsIdentifier(let.key) || lets_.contains(let.key)) {
+      Refuse("{} is not a new name of letters, digits and underscores", Quote(let.key));
+    }
+    Expression value(let.Text(), ScopeOf({}));
+    if (auto replaced = overrides_.extract(let.key)) value = std::move(replaced.mapped());
+    const size_t slot = lets_[let.key] = load_.slot_count++;
+    load_.recipe.settable.insert(let.key);
+    Step step = NewStep(let);
+    step.effect = [name = let.key, value, slot](Facts& facts) {
+      const std::optional<RecipeValue> given = facts.variables.Given(name);
+      RecipeValue result = given ? *given : value.Evaluate(facts);
+      facts.variables.slot(slot) = std::move(result);
+    };
+    return step;
+  }
+
+  void ParseSteps(const Yaml& list, std::vector<Step>& steps) {
+    At(list, [&] { list.List(); });
+    for (const Yaml& value : list.children) {
+      At(value, [&] { steps.push_back(ParseStep(value)); });
+      if (const Yaml* let = value.Find("let")) steps.back().children = ParseLets(*let);
+      if (const Yaml* inner = value.Find("steps")) {
+        // A name that is set in a block ends with it, since the block may not run.
+        const auto outer_lets = lets_;
+        ++depth_;
+        ParseSteps(*inner, steps.back().children);
+        --depth_;
+        lets_ = outer_lets;
+      }
+    }
+  }
+
+  Step ParseStep(const Yaml& value) {
+    if (depth_ > kMaxRecipeDepth) {
+      Refuse("steps and used recipes nest deeper than the limit of {}", kMaxRecipeDepth);
+    }
+    Step step = NewStep(value);
+    step.label = fmt::format("{}:{} {}", BaseName(path_), value.line, VerbsOfStep(value));
+    if (value.Find("let") != nullptr) {
+      value.AllowKeys({"let"});
+    } else if (value.Find("steps") != nullptr) {
+      value.AllowKeys({"steps", "when", "optional"});
+    } else if (value.Find("use") != nullptr) {
+      value.AllowKeys({"use", "set", "when", "optional"});
+      step.children.push_back(ParseUse(value));
+    } else if (value.Find("fail") != nullptr || value.Find("note") != nullptr) {
+      ParseMessage(value, step);
+    } else {
+      ParseTensorStep(value, step);
+    }
+    if (const Yaml* when = value.Find("when")) step.when.emplace(when->Text(), ScopeOf(step.match));
+    if (const Yaml* except = value.Find("except")) step.except = ParsePatterns(*except);
+    if (const Yaml* optional = value.Find("optional")) step.optional = optional->Boolean();
+    return step;
+  }
+
+  Step ParseUse(const Yaml& value) {
+    const std::string& name = value.Find("use")->Text();
+    const bool is_file = name.find_first_of("./") != std::string::npos;
+    const std::string path = !is_file || name.starts_with('/') || ParentPath(path_) == "."
+                                 ? name
+                                 : JoinPath(ParentPath(path_), name);
+    if (std::ranges::count(load_.open_paths, path) != 0) {
+      Refuse("{} includes itself; remove this 'use'", Quote(path));
+    }
+    RecipeParser used(load_, path, depth_ + 1);
+    if (const Yaml* set = value.Find("set")) {
+      for (const Yaml& pair : set->Map()) used.Override(pair.key, {pair.Text(), ScopeOf({})});
+    }
+    return used.Parse(is_file ? ReadText({path, std::nullopt}, kMaxRecipeBytes, load_.inputs)
+                              : std::string(BuiltinRecipeText(name, ErrorKind::kInvalid)));
+  }
+
+  void ParseMessage(const Yaml& value, Step& step) {
+    if (const Yaml* note = value.Find("note")) {
+      value.AllowKeys({"note", "when"});
+      step.effect = [text = NameTemplate(note->Text(), ScopeOf({}))](Facts& facts) {
+        std::vector<std::string>& notes = facts.tensors.table().notes;
+        if (notes.size() < kMaxListed) notes.push_back(Escape(text.Fill(facts).substr(0, kKiB)));
+      };
+      return;
+    }
+    value.AllowKeys({"fail", "match", "except", "when"});
+    step.match = PatternsOfStep(value);
+    step.optional = true;
+    const auto fail = [text = NameTemplate(value.Find("fail")->Text(), ScopeOf(step.match))](
+                          Facts& facts) { Refuse("{}", Escape(text.Fill(facts).substr(0, kKiB))); };
+    if (step.match.empty()) {
+      step.effect = fail;
+    } else {
+      step.actions = {[fail](Subject& subject) { fail(subject.facts); }};
+    }
+  }
+
+  void ParseTensorStep(const Yaml& value, Step& step) {
+    const Yaml* rename = value.Find("rename");
+    if (rename != nullptr) {
+      value.AllowKeys({"rename", "transpose", "keep", "except", "when", "optional"});
+    }
+    value.AllowKeys({"match",   "except", "when",      "optional", "to",      "rename",
+                     "replace", "drop",   "transpose", "keep",     "permute", "reshape",
+                     "slice",   "split",  "concat",    "copy",     "cast",    "dtype",
+                     "let",     "use",    "steps",     "fail",     "note"});
+    step.match = PatternsOfStep(value);
+    if (step.match.empty()) Refuse("the step needs 'match', to say which tensors it is for");
+    CheckCapturesAreNew(step.match);
+    step.actions = ParseActions(value, ScopeOf(step.match));
+    if (rename != nullptr) {
+      std::vector<NameTemplate> names;
+      for (const Yaml& pair : rename->Map()) {
+        names.emplace_back(pair.Text(), ScopeOf({&step.match[names.size()], 1}));
+      }
+      step.actions.push_back(RenameAction(std::move(names)));
+    }
+    if (step.actions.empty()) Refuse("the step does nothing; add an action such as 'to'");
+  }
+
+  void CheckCapturesAreNew(const std::vector<Pattern>& patterns) const {
+    for (const Pattern& pattern : patterns) {
+      for (const std::string& name : pattern.capture_names()) {
+        if (!lets_.contains(name)) continue;
+        Refuse(
+            "a pattern cannot use the 'let' value {}; capture under another name, and compare "
+            "the two in 'when'",
+            Quote(name));
+      }
+    }
+  }
+
+  RecipeLoad& load_;
+  std::string path_;
+  size_t depth_;
+  std::map<std::string, size_t, std::less<>> lets_;
+  std::map<std::string, Expression> overrides_;
+};
+
+Recipe ParseRecipe(std::string text, const std::string& path, Inputs& inputs) {
+  RecipeLoad load{inputs};
+  if (const size_t marker = text.find(kNameMapMarker); marker != std::string::npos) {
+    const size_t rows = marker + kNameMapMarker.size();
+    const size_t line = std::ranges::count(std::string_view(text).substr(0, rows), '\n') + 1;
+    load.recipe.name_map = NameMap{path, text.substr(rows), line};
+    text.resize(marker + 1);
+  }
+  load.recipe.steps.push_back(RecipeParser(load, path, 0).Parse(text));
+  return std::move(load.recipe);
+}
+
+}  // namespace
+
+Recipe LoadRecipe(const TextFile& file, Inputs& inputs) {
+  return ParseRecipe(ReadText(file, kMaxNameMapBytes, inputs), file.path, inputs);
+}
+
+Recipe LoadBuiltinRecipe(std::string_view name, Inputs& inputs) {
+  return ParseRecipe(std::string(BuiltinRecipeText(name, ErrorKind::kUsage)), std::string(name),
+                     inputs);
+}
+
+}  // namespace pdconv

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "common/io/inputs.h"
+#include "common/mapping/mapping.h"
+#include "common/mapping/name_map.h"
+#include "common/mapping/step.h"
+
+namespace pdconv {
+
+// A parsed recipe, with those that it uses expanded in place.
+struct Recipe {
+  // `layout: torch`.
+  bool keeps_layout = false;
+  std::vector<Step> steps;
+  // The names that --set can give.
+  std::set<std::string> settable;
+  // The rows after a line "--- !name-map |", which run after the steps.
+  std::optional<NameMap> name_map;
+};
+
+// Both fail with kInvalid, naming the line. An unknown name fails with kUsage.
+Recipe LoadRecipe(const TextFile& file, Inputs& inputs);
+Recipe LoadBuiltinRecipe(std::string_view name, Inputs& inputs);
+
+}  // namespace pdconv

@@ -1,0 +1,114 @@
+#include "common/mapping/text_file.h"
+
+#include <algorithm>
+#include <cctype>
+
+#include "common/base/error.h"
+#include "common/base/sizes.h"
+#include "common/base/text.h"
+
+namespace pdconv {
+namespace {
+
+// No row has nearly this many, and a hostile one could have millions.
+constexpr size_t kMaxCells = 64;
+
+void NormalizeLineEnds(std::string& text) {
+  size_t length = 0;
+  for (size_t i = 0; i < text.size(); ++i) {
+    if (text[i] == '\r' && text[i + 1] == '\n') continue;
+    text[length++] = text[i] == '\r' ? '\n' : text[i];
+  }
+  text.resize(length);
+}
+
+void SplitCells(std::string_view line, std::vector<std::string>& cells) {
+  const bool has_tabs = Trimmed(line).find('\t') != std::string_view::npos;
+  std::string cell;
+  const auto end_cell = [&] {
+    if (!Trimmed(cell).empty() && cells.size() < kMaxCells) cells.emplace_back(Trimmed(cell));
+    cell.clear();
+  };
+  bool quoted = false;
+  int brackets = 0;
+  char previous = 0;
+  for (const char c : line) {
+    const bool separates =
+        has_tabs ? c == '\t' : brackets <= 0 && (c == ',' || c == ';' || c == ' ');
+    if (c == '"') {
+      if (!quoted && previous == '"') cell += c;
+      quoted = !quoted;
+    } else if (separates && !quoted) {
+      end_cell();
+    } else {
+      if (!quoted && (c == '(' || c == '[')) ++brackets;
+      if (!quoted && (c == ')' || c == ']')) --brackets;
+      cell += c;
+    }
+    previous = c;
+  }
+  end_cell();
+}
+
+}  // namespace
+
+std::string ReadText(const TextFile& file, uint64_t max_bytes, Inputs& inputs) {
+  if (file.content && file.content->size() > max_bytes) {
+    Refuse("{} is over the limit of {}", Quote(file.path), FormatSize(max_bytes));
+  }
+  std::string text = file.content ? *file.content : inputs.ReadWhole(file.path, max_bytes);
+  if (!IsUtf8(text) || text.find('\0') != std::string::npos) {
+    Refuse("{} is not UTF-8 text; save it with the UTF-8 encoding", Quote(file.path));
+  }
+  constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
+  if (text.starts_with(kByteOrderMark)) text.erase(0, kByteOrderMark.size());
+  NormalizeLineEnds(text);
+  return text;
+}
+
+std::string FileLine(std::string_view path, size_t line) {
+  return fmt::format("{}, line {}", Quote(path), line);
+}
+
+bool RowReader::Next(TextRow& row) {
+  row.cells.clear();
+  while (row.cells.empty() && !rest_.empty()) {
+    const std::string_view line = rest_.substr(0, rest_.find('\n'));
+    rest_.remove_prefix(std::min(line.size() + 1, rest_.size()));
+    row.line = line_++;
+    if (!Trimmed(line).starts_with('#')) SplitCells(line, row.cells);
+  }
+  return !row.cells.empty();
+}
+
+std::string_view Trimmed(std::string_view text) {
+  // The last is the no-break space, which comes with text pasted from a web page.
+  static constexpr std::string_view kSpaces[] = {" ", "\t", "\xc2\xa0"};
+  for (size_t before = 0; before != text.size();) {
+    before = text.size();
+    for (const std::string_view space : kSpaces) {
+      if (text.starts_with(space)) text.remove_prefix(space.size());
+      if (text.ends_with(space)) text.remove_suffix(space.size());
+    }
+  }
+  return text;
+}
+
+std::string LowerCase(std::string_view text) {
+  std::string lower(text);
+  for (char& c : lower) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  return lower;
+}
+
+std::vector<std::string_view> SplitAt(std::string_view text, char separator) {
+  std::vector<std::string_view> parts;
+  for (size_t end = text.find(separator); end != std::string_view::npos;
+       end = text.find(separator)) {
+    parts.push_back(text.substr(0, end));
+    text.remove_prefix(end + 1);
+  }
+  parts.push_back(text);
+  return parts;
+}
+
+}  // namespace pdconv
