@@ -26,12 +26,12 @@ lint: configure $(VENVS)/lint/.ready
 	.ci/lint
 
 # TESTS='-k resnet' chooses some.
-interop: build $(VENVS)/frameworks/.ready
+interop: build $(VENVS)/frameworks/.ready $(VENVS)/paddlenlp/.ready
 	$(VENVS)/frameworks/bin/pytest -q $(TESTS)
 
 # BENCHES='headline tall' chooses some.
 BENCHES ?= $(patsubst tests/bench/bench_%.py,%,$(sort $(wildcard tests/bench/bench_*.py)))
-bench: build $(VENVS)/frameworks/.ready
+bench: build $(VENVS)/frameworks/.ready $(VENVS)/paddlenlp/.ready
 	cmake --build $(BUILD) -j $(JOBS) --target bench_programs
 	@for name in $(BENCHES); do \
 	  PYTHONPATH=tests/interop $(VENVS)/frameworks/bin/python tests/bench/bench_$$name.py || exit; \

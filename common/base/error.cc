@@ -16,6 +16,7 @@ void FailSystem(int code, std::string_view action, std::string_view path) {
     case ENOTDIR:
     case EISDIR:
     case ELOOP:
+    case ENXIO:
     case ENAMETOOLONG:
       kind = ErrorKind::kInvalid;
       advice = "check the path";

@@ -46,6 +46,10 @@ class FileSystem {
   // The same reach, with relative paths starting at `working_directory` unless that is empty.
   FileSystem At(std::string_view working_directory) const;
 
+  // For a file system with roots: the same reach plus one root, or minus one file or folder.
+  FileSystem With(const Root& root) const;
+  FileSystem Without(std::string_view path) const;
+
   // Fails with kDenied if `path` is out of reach. It need not exist.
   void CheckAccess(std::string_view path, Access access) const;
   // Opens with open(2)'s `flags`. Never blocks on a FIFO.
@@ -59,6 +63,9 @@ class FileSystem {
 
  private:
   struct OpenRoot;
+  using Roots = std::vector<std::shared_ptr<const OpenRoot>>;
+
+  FileSystem WithBoundary(OpenRoot root) const;
 
   // Leaves errno set if the result is empty.
   Descriptor TryOpen(std::string_view path, int flags, Access access) const;
@@ -66,9 +73,11 @@ class FileSystem {
   const OpenRoot& RequireRoot(std::string_view resolved, std::string_view path,
                               Access access) const;
   bool MayLookAt(std::string_view resolved) const;
+  std::string Walk(std::string_view path, std::vector<std::string>* visited) const;
   std::string Anchor(std::string_view path) const;
 
-  std::shared_ptr<const std::vector<OpenRoot>> roots_;  // Null reaches everything.
+  // Innermost first. Null reaches everything.
+  std::shared_ptr<const Roots> roots_;
   std::string working_directory_;
 };
 

@@ -42,6 +42,7 @@ class Inputs {
   struct Opened {
     std::string_view path;
     FileStatus status;
+    const Source* source;
   };
   // In the order of opening.
   std::vector<Opened> opened() const;

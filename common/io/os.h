@@ -51,6 +51,8 @@ class Descriptor {
   // Fills `out`. Fails with kRetry if the file ends first, since it must then have shrunk.
   void Read(uint64_t offset, std::span<std::byte> out, std::string_view path) const;
   void Write(uint64_t offset, std::span<const std::byte> bytes, std::string_view path) const;
+  // Returns 0 or an errno value.
+  int TryWrite(uint64_t offset, std::span<const std::byte> bytes) const;
   void Sync(std::string_view path) const;
   // For written files: a network volume may report a failed write only here.
   void Close(std::string_view path);

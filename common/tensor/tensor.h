@@ -20,12 +20,16 @@ struct Piece {
     int64_t origin;  // Where the box starts in the tensor.
     int64_t size;
     int64_t stride;  // In bytes of the source; never negative.
+
+    bool operator==(const Axis&) const = default;
   };
 
   SourcePtr source;
   int64_t offset = 0;  // Of the box's first element, in bytes.
   std::vector<Axis> axes;
   std::vector<ElementOp> ops;  // Turn stored elements into the tensor's, in order.
+
+  bool operator==(const Piece&) const = default;
 };
 
 // Describes where a tensor's elements are, and holds none. Every operation is a lazy view that
