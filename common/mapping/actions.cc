@@ -27,8 +27,9 @@ Action EachPart(Edit edit) {
 
 template <typename Compiled>
 std::vector<Compiled> CompileEach(const Yaml& list, const Scope& scope) {
-  if (list.children.size() > kMaxStepParts) {
-    Refuse("{} has more than the limit of {} items", Quote(list.key), kMaxStepParts);
+  if (std::max(list.children.size(), scope.patterns.size()) > kMaxStepParts) {
+    Refuse("a step with {} is limited to {} patterns and as many items", Quote(list.key),
+           kMaxStepParts);
   }
   std::vector<Compiled> compiled;
   for (const std::string& text : list.Texts()) compiled.emplace_back(text, scope);

@@ -1,6 +1,7 @@
 #include "common/mapping/edits.h"
 
 #include <algorithm>
+#include <set>
 
 #include "common/base/error.h"
 #include "common/base/limits.h"
@@ -69,12 +70,21 @@ void Inherit(Entry& joined, const Entry& part) {
   joined.decision = JoinedDecision(joined, part);
   if (joined.layer != part.layer) joined.layer = LayerKind::kUnknown;
   if (joined.problem.empty()) joined.problem = part.problem;
-  for (const std::string& source : part.sources) {
-    if (std::ranges::count(joined.sources, source) == 0) joined.sources.push_back(source);
-  }
+
   std::vector<uint32_t> steps;
   std::ranges::set_union(joined.steps, part.steps, std::back_inserter(steps));
   joined.steps = std::move(steps);
+}
+
+std::vector<std::string> JoinedSources(const Entry& first, const std::vector<const Entry*>& rest) {
+  std::vector<std::string> sources = first.sources;
+  std::set<std::string_view> seen(first.sources.begin(), first.sources.end());
+  for (const Entry* part : rest) {
+    for (const std::string& source : part->sources) {
+      if (seen.insert(source).second) sources.push_back(source);
+    }
+  }
+  return sources;
 }
 
 // After this, the class that owned the tensor no longer says how to lay it out.
@@ -228,6 +238,7 @@ void ConcatEntries(Entry& first, const std::vector<const Entry*>& rest, const In
     for (const Tensor* part : parts) shares.push_back(GroupOf(*part, how, group));
   }
   first.tensor = Tensor::Concat(shares, AxisOf(first.tensor, how.axis));
+  first.sources = JoinedSources(first, rest);
   first.internal_name.clear();
 }
 

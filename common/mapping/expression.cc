@@ -24,6 +24,16 @@ using Formula = std::function<RecipeValue(Facts&)>;
 
 bool IsWordCharacter(unsigned char c) { return std::isalnum(c) != 0 || c == '_'; }
 
+// The first '}' from `start` on that is not in quotes, or npos.
+size_t ClosingBrace(std::string_view text, size_t start) {
+  size_t at = text.find_first_of("}'\"", start);
+  while (at != std::string_view::npos && text[at] != '}') {
+    at = text.find(text[at], at + 1);
+    if (at != std::string_view::npos) at = text.find_first_of("}'\"", at + 1);
+  }
+  return at;
+}
+
 Formula ConstantFormula(RecipeValue value) {
   return [value = std::move(value)](Facts&) { return value; };
 }
@@ -295,7 +305,7 @@ NameTemplate::NameTemplate(std::string_view text, const Scope& scope) : parts_(1
         Refuse("{} has more stars than the pattern; write \\* for the character", Quote(text));
       }
     } else if (text[i] == '{') {
-      const size_t close = text.find('}', i);
+      const size_t close = ClosingBrace(text, i);
       if (close == std::string_view::npos) Refuse("a '{{' in {} is not closed", Quote(text));
       const std::string_view inside = text.substr(i + 1, close - i - 1);
       if (IsIdentifier(inside) && scope.IsCapture(inside)) {

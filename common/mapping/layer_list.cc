@@ -21,14 +21,20 @@ struct ListedLayer {
   bool has_bias;
 };
 
+bool IsLayerHeading(const std::vector<std::string>& cells) {
+  constexpr std::string_view kWords[] = {"layer", "layers",     "name",
+                                         "names", "layer_name", "layer_names"};
+  return cells.size() > 1 || std::ranges::count(kWords, LowerCase(cells[0])) != 0;
+}
+
 std::vector<ListedLayer> ParseLayers(std::string_view path, std::string_view text) {
   std::vector<ListedLayer> layers;
   RowReader reader(text);
   for (TextRow row; reader.Next(row);) {
     const bool has_bias = row.cells.size() == 1 || LowerCase(row.cells.back()) != "nobias";
     if (!has_bias) row.cells.pop_back();
-    // Several words can only be a heading, and only at the top.
-    if (row.cells.size() > 1 && layers.empty()) continue;
+    // Passing over a real layer by mistake loses nothing: the count is then wrong.
+    if (layers.empty() && IsLayerHeading(row.cells)) continue;
     if (row.cells.size() > 1 || layers.size() == kMaxTensors) {
       Refuse("{}: write one layer's name on each line, and at most {}", FileLine(path, row.line),
              kMaxTensors);
@@ -38,21 +44,10 @@ std::vector<ListedLayer> ParseLayers(std::string_view path, std::string_view tex
   return layers;
 }
 
-bool IsLayerHeading(std::string_view name) {
-  const std::string word = LowerCase(name);
-  return std::ranges::count(
-             std::initializer_list<std::string_view>{"layer", "layers", "name", "names",
-                                                     "layer_name", "layer_names", "layername"},
-             word) != 0;
-}
-
-void FitLayersToCount(std::vector<ListedLayer>& layers, size_t count, std::string_view path) {
+void CheckLayerCount(const std::vector<ListedLayer>& layers, size_t count, std::string_view path) {
   const size_t needed = layers.size() + std::ranges::count(layers, true, &ListedLayer::has_bias);
   if (needed == count) return;
-  if (needed == count + 2 && IsLayerHeading(layers[0].name)) {
-    layers.erase(layers.begin());
-    return;
-  }
+
   Refuse(
       "{} names {}, which need {}, but the input has {}; list each layer once with no heading, "
       "and {}",
@@ -79,8 +74,8 @@ void CheckBias(const Entry& weight, const Entry& bias) {
 void ApplyLayerList(std::string_view path, std::string_view text, bool to_float32,
                     Workspace& tensors) {
   const std::vector<Workspace::Id> ids = tensors.InOrder();
-  std::vector<ListedLayer> layers = ParseLayers(path, text);
-  FitLayersToCount(layers, ids.size(), path);
+  const std::vector<ListedLayer> layers = ParseLayers(path, text);
+  CheckLayerCount(layers, ids.size(), path);
   const uint32_t step = AddStep(tensors.table(), BaseName(path) + " rename");
   size_t next = 0;
   size_t narrowed = 0;

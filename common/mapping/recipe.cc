@@ -20,6 +20,7 @@ namespace {
 constexpr size_t kMaxRecipeBytes = kMiB;
 constexpr size_t kMaxRecipeSteps = 10'000;
 constexpr size_t kMaxRecipeDepth = 16;
+constexpr size_t kMaxLets = 256;
 constexpr std::string_view kNameMapMarker = "\n--- !name-map |\n";
 
 // What all the files of one recipe share.
@@ -150,6 +151,7 @@ class RecipeParser {
     if (!IsIdentifier(let.key) || lets_.contains(let.key)) {
       Refuse("{} is not a new name of letters, digits and underscores", Quote(let.key));
     }
+    if (lets_.size() == kMaxLets) Refuse("a recipe is limited to {} 'let' values", kMaxLets);
     Expression value(let.Text(), ScopeOf({}));
     if (auto replaced = overrides_.extract(let.key)) value = std::move(replaced.mapped());
     const size_t slot = lets_[let.key] = load_.slot_count++;

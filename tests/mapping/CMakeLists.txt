@@ -1,0 +1,1 @@
+pdconv_tests(mapping_test pdconv_mapping)
