@@ -1,11 +1,10 @@
 #include "common/formats/readers.h"
 
 #include <algorithm>
-#include <boost/unordered/unordered_flat_set.hpp>
-#include <span>
 
-#include "common/base/limits.h"
+#include "common/base/sizes.h"
 #include "common/base/text.h"
+#include "common/formats/names.h"
 #include "common/formats/nested/tree.h"
 #include "common/formats/reader.h"
 
@@ -48,27 +47,6 @@ Checkpoint ReadAnyFormat(const Input& input) {
     }
   }
   Refuse("this is not a checkpoint in any format that pdconv reads");
-}
-
-void CheckEntryNames(const Table& table) {
-  if (table.entries.size() > kMaxTensors) {
-    Refuse("it holds more than the limit of {} tensors", kMaxTensors);
-  }
-  boost::unordered_flat_set<std::string_view, std::hash<std::string_view>> seen;
-  seen.reserve(table.entries.size());
-  for (const Entry& entry : table.entries) {
-    const std::string_view name = entry.name;
-    if (name.size() > kMaxNameBytes) {
-      Refuse("the name that starts with {} is longer than the limit of {}",
-             Quote(name.substr(0, 60)), FormatSize(kMaxNameBytes));
-    }
-    if (!IsUtf8(name)) {
-      Refuse("the tensor name {} is not UTF-8; rename it and save again", Quote(name));
-    }
-    if (!seen.insert(name).second) {
-      Refuse("two tensors are named {}; rename one and save again", Quote(name));
-    }
-  }
 }
 
 }  // namespace
