@@ -6,7 +6,12 @@
 #include "common/base/text.h"
 #include "common/formats/names.h"
 #include "common/formats/nested/tree.h"
+#include "common/formats/paddle/pdparams.h"
+#include "common/formats/paddle/static_model.h"
+#include "common/formats/paddle/v1.h"
+#include "common/formats/paddle/v2_tar.h"
 #include "common/formats/reader.h"
+#include "common/formats/torch7/torch7.h"
 
 namespace pdconv {
 namespace {
@@ -22,7 +27,14 @@ struct ReaderRow {
 };
 
 // The first to know an input reads it, so formats with a signature come before those without.
-const std::vector<ReaderRow> kReaders = {};
+const std::vector<ReaderRow> kReaders = {
+    {Takes::kFile, Nests::kYes, paddle::ReadPdparams},
+    {Takes::kFile, Nests::kNo, paddle::ReadV2Tar},
+    {Takes::kFile, Nests::kNo, paddle::ReadV1File},
+    {Takes::kFile, Nests::kNo, paddle::ReadFluidFile},
+    {Takes::kFile, Nests::kYes, torch7::ReadTorch7},
+    {Takes::kFolder, Nests::kNo, paddle::ReadTensorFolder},
+};
 
 constexpr uint64_t kHeadBytes = 4 * kKiB;
 

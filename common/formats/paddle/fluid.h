@@ -8,11 +8,18 @@
 #pragma once
 
 #include <span>
+#include <string_view>
+#include <vector>
 
 #include "common/tensor/output.h"
 #include "common/tensor/table.h"
 
 namespace pdconv::paddle {
+
+// Whether a file that starts with `head` starts with a record.
+bool IsFluid(std::string_view head);
+// Every record of a file.
+std::vector<Tensor> ReadFluidRecords(const SourcePtr& file);
 
 // A folder with one record in a file for each tensor. Every dtype must be one that Paddle loads.
 Output LayOutFluid(std::span<const Entry> entries);

@@ -119,7 +119,7 @@ class ArrayDictPickler {
     });
   }
 
-  std::string bytes_ = "\x80\x04}";
+  std::string bytes_{kPdparamsOpening};
   std::bitset<kArgumentsSlot + 1> memoized_;
 };
 

@@ -6,10 +6,20 @@
 #include <span>
 #include <string>
 
+#include "common/formats/reader.h"
 #include "common/tensor/output.h"
 #include "common/tensor/table.h"
 
 namespace pdconv::paddle {
+
+inline constexpr uint64_t kV1HeaderBytes = 16;
+
+// Whether a file that starts with `head` is one.
+bool IsV1(std::string_view head);
+// The values, in one dimension.
+Tensor ReadV1Tensor(const SourcePtr& file);
+// One tensor, named as its file is.
+std::optional<Checkpoint> ReadV1File(const Input& input);
 
 std::string V1Header(const Tensor& tensor);
 

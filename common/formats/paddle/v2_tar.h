@@ -4,10 +4,14 @@
 
 #include <span>
 
+#include "common/formats/reader.h"
 #include "common/tensor/output.h"
 #include "common/tensor/table.h"
 
 namespace pdconv::paddle {
+
+// Reads a gzipped one too.
+std::optional<Checkpoint> ReadV2Tar(const Input& input);
 
 // All tensors must be float32.
 OutputFile LayOutV2Tar(std::span<const Entry> entries);

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "common/io/inputs.h"
 #include "common/io/source.h"
 
 namespace pdconv {
@@ -18,5 +20,13 @@ bool IsTar(std::string_view head);
 
 // The regular files of a ustar, GNU or pax archive, in order. Refuses one that is cut short.
 std::vector<TarMember> ReadTar(const SourcePtr& archive);
+
+inline constexpr uint64_t kSmallTarMember = 2048;
+
+// The same for a gzipped archive, which this inflates once to find them; none if it is no tar.
+// Members of up to kSmallTarMember bytes are kept in memory. The rest lie in one EncodedSource,
+// which `label` names in errors.
+std::vector<TarMember> ReadGzippedTar(const SourcePtr& archive, const std::string& label,
+                                      const Inputs& inputs);
 
 }  // namespace pdconv

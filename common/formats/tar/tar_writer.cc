@@ -5,7 +5,7 @@
 
 #include "common/base/sizes.h"
 #include "common/formats/tar/header.h"
-#include "common/formats/tar/tar.h"
+#include "common/formats/tar/tar_writer.h"
 
 namespace pdconv::tar {
 namespace {
