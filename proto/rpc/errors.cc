@@ -53,6 +53,16 @@ grpc::Status ToStatus(const Error& error) {
   return {coded != nullptr ? coded->code() : SpellingOf(&Spelling::kind, error.kind()).code, text};
 }
 
+grpc::Status CurrentStatus() {
+  try {
+    throw;
+  } catch (const Error& error) {
+    return ToStatus(error);
+  } catch (...) {
+    return ToStatus(ToError(std::current_exception()));
+  }
+}
+
 StatusError FromStatus(const grpc::Status& status) {
   return {status.error_code(), status.error_message()};
 }

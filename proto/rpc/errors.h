@@ -27,6 +27,8 @@ class StatusError : public Error {
 
 // Cuts the message to kMaxStatusBytes.
 grpc::Status ToStatus(const Error& error);
+// For the exception that is being handled.
+grpc::Status CurrentStatus();
 // `status` is not OK.
 StatusError FromStatus(const grpc::Status& status);
 

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <chrono>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tests/support/files.h"
+
+namespace pdconv::testing {
+
+// Polls until `condition` holds. Returns false if it never does.
+bool Eventually(const std::function<bool()>& condition,
+                std::chrono::milliseconds patience = std::chrono::seconds(60));
+
+struct ProcessOptions {
+  // As "NAME=VALUE". Besides these the program gets PATH, the sanitizers' options and a HOME of
+  // its own, so that its defaults never lead to a real daemon.
+  std::vector<std::string> environment;
+  std::string working_directory;
+};
+
+// A running program. It is killed with this object, or with the test.
+class Process {
+ public:
+  explicit Process(std::vector<std::string> command, const ProcessOptions& options = {});
+  Process(const Process&) = delete;
+  Process& operator=(const Process&) = delete;
+  ~Process();
+
+  pid_t pid() const { return pid_; }
+  bool running();
+  void Signal(int signal);
+  // The exit code, or 128 plus the signal that killed it. Throws if it does not end.
+  int Wait();
+
+  // What it has printed so far.
+  std::string out() const { return ReadFile(home_ / "stdout"); }
+  std::string err() const { return ReadFile(home_ / "stderr"); }
+
+ private:
+  TempFolder home_;
+  pid_t pid_ = 0;
+  std::optional<int> code_;
+};
+
+struct Outcome {
+  int code = 0;
+  std::string out;
+  std::string err;
+};
+
+// RunProgram({BuildPath("bin/pdconv"), "inspect", path})
+Outcome RunProgram(const std::vector<std::string>& command, const ProcessOptions& options = {});
+
+}  // namespace pdconv::testing
