@@ -22,6 +22,8 @@ struct Input {
   std::string head;
   // For a folder: the names in it, sorted.
   std::vector<std::string> names;
+  // Whether an index named it, so that it may not be an index itself.
+  bool is_shard = false;
 
   bool Holds(std::string_view name) const { return std::ranges::binary_search(names, name); }
 };
@@ -29,5 +31,8 @@ struct Input {
 // Returns nothing if the input is not in its format, and fails if it is but cannot be used. The
 // caller puts the path before any error, checks the names and refuses an empty table.
 using Reader = std::optional<Checkpoint> (*)(const Input& input);
+
+// Every tensor of one file that an index names, in any format.
+Checkpoint ReadShard(std::string_view path, Inputs& inputs);
 
 }  // namespace pdconv

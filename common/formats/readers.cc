@@ -4,6 +4,9 @@
 
 #include "common/base/sizes.h"
 #include "common/base/text.h"
+#include "common/formats/dcp/reader.h"
+#include "common/formats/huggingface/folder.h"
+#include "common/formats/huggingface/index.h"
 #include "common/formats/names.h"
 #include "common/formats/nested/tree.h"
 #include "common/formats/paddle/pdparams.h"
@@ -11,7 +14,10 @@
 #include "common/formats/paddle/v1.h"
 #include "common/formats/paddle/v2_tar.h"
 #include "common/formats/reader.h"
+#include "common/formats/safetensors/reader.h"
+#include "common/formats/torch/readers.h"
 #include "common/formats/torch7/torch7.h"
+#include "common/formats/unknown.h"
 
 namespace pdconv {
 namespace {
@@ -28,26 +34,28 @@ struct ReaderRow {
 
 // The first to know an input reads it, so formats with a signature come before those without.
 const std::vector<ReaderRow> kReaders = {
+    {Takes::kFile, Nests::kNo, dcp::RefusePart},
+    {Takes::kFile, Nests::kYes, torch::ReadZip},
+    {Takes::kFile, Nests::kYes, torch::ReadStream},
+    {Takes::kFile, Nests::kYes, torch::ReadTarFile},
+    {Takes::kFile, Nests::kNo, safetensors::Read},
+    {Takes::kFile, Nests::kNo, huggingface::ReadIndex},
+    {Takes::kFile, Nests::kYes, torch::ReadPlainPickle},
     {Takes::kFile, Nests::kYes, paddle::ReadPdparams},
     {Takes::kFile, Nests::kNo, paddle::ReadV2Tar},
     {Takes::kFile, Nests::kNo, paddle::ReadV1File},
     {Takes::kFile, Nests::kNo, paddle::ReadFluidFile},
     {Takes::kFile, Nests::kYes, torch7::ReadTorch7},
+    {Takes::kFolder, Nests::kYes, dcp::ReadFolder},
+    {Takes::kFolder, Nests::kYes, huggingface::ReadFolder},
     {Takes::kFolder, Nests::kNo, paddle::ReadTensorFolder},
 };
 
 constexpr uint64_t kHeadBytes = 4 * kKiB;
 
-Input OpenInput(std::string_view path, const ReadOptions& options, Inputs& inputs) {
-  Input input{.path = std::string(path), .options = options, .inputs = inputs};
-  const std::optional<FileStatus> status = inputs.files().Status(path);
-  if (status && status->kind == FileKind::kFolder) {
-    input.names = inputs.files().List(path);
-  } else {
-    input.file = inputs.Open(path);
-    input.head = ReadBytes(*input.file, 0, std::min(input.file->size(), kHeadBytes));
-  }
-  return input;
+void OpenAsFile(Input& input) {
+  input.file = input.inputs.Open(input.path);
+  input.head = ReadBytes(*input.file, 0, std::min(input.file->size(), kHeadBytes));
 }
 
 Checkpoint ReadAnyFormat(const Input& input) {
@@ -58,22 +66,54 @@ Checkpoint ReadAnyFormat(const Input& input) {
       return *std::move(checkpoint);
     }
   }
-  Refuse("this is not a checkpoint in any format that pdconv reads");
+  RefuseUnknownInput(input);
+}
+
+// Paddle only warns of missing weights, so a part of a model must not pass for the whole.
+void CheckNotLoneShard(const Input& input) {
+  const int shards = huggingface::ShardCountInName(BaseName(input.path));
+  if (input.file && shards > 1 && input.options.select.empty()) {
+    Refuse("it is one of {} shards; pass their folder or index, or take this part with --select .",
+           shards);
+  }
+}
+
+Checkpoint ReadChecked(const Input& input) {
+  Checkpoint checkpoint = ReadAnyFormat(input);
+  CheckEntryNames(checkpoint.table);
+  if (input.options.everything) return checkpoint;
+  CheckNotLoneShard(input);
+  if (checkpoint.table.entries.empty()) {
+    Refuse("it holds no tensors; pass the file that has the model's weights");
+  }
+  return checkpoint;
+}
+
+// A folder's or index's error comes to name both it and the file at fault.
+Checkpoint ReadNamingErrors(const Input& input) {
+  return WithContext([&] { return Quote(input.path); }, [&] { return ReadChecked(input); });
 }
 
 }  // namespace
 
 Checkpoint ReadCheckpoint(std::string_view path, const ReadOptions& options, Inputs& inputs) {
-  const Input input = OpenInput(path, options, inputs);
-  const auto read = [&] {
-    Checkpoint checkpoint = ReadAnyFormat(input);
-    CheckEntryNames(checkpoint.table);
-    if (checkpoint.table.entries.empty() && !options.everything) {
-      Refuse("it holds no tensors; pass the file that has the model's weights");
-    }
-    return checkpoint;
-  };
-  return WithContext([&] { return Quote(path); }, read);
+  Input input{.path = std::string(path), .options = options, .inputs = inputs};
+  const std::optional<FileStatus> status = inputs.files().Status(path);
+  if (status && status->kind == FileKind::kFolder) {
+    input.names = inputs.files().List(path);
+    return ReadNamingErrors(input);
+  }
+  OpenAsFile(input);
+  Checkpoint checkpoint = ReadNamingErrors(input);
+  checkpoint.model_folder = huggingface::ModelFolderOf(input);
+  return checkpoint;
+}
+
+Checkpoint ReadShard(std::string_view path, Inputs& inputs) {
+  const ReadOptions options{.everything = true};
+  Input input{.path = std::string(path), .options = options, .inputs = inputs, .is_shard = true};
+  OpenAsFile(input);
+  return ReadNamingErrors(input);
 }
 
 }  // namespace pdconv

@@ -1,0 +1,124 @@
+#include "common/formats/huggingface/index.h"
+
+#include <algorithm>
+#include <charconv>
+#include <map>
+
+#include "common/base/text.h"
+#include "common/formats/json/walk.h"
+#include "common/formats/names.h"
+
+namespace pdconv::huggingface {
+namespace {
+
+constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+constexpr size_t kMaxShardNotes = 4;
+
+struct WeightMap {
+  // Each shard's tensors.
+  std::map<std::string, std::vector<std::string>, std::less<>> shards;
+  size_t tensors = 0;
+};
+
+WeightMap ReadWeightMap(const SourcePtr& json, const Inputs& inputs) {
+  WeightMap map;
+  WalkJson(json, inputs, [&](const JsonEvent& event) {
+    if (event.path.size() != 2 || event.path[0] != "weight_map") return;
+    const std::string& name = event.path[1];
+    CheckNameLength(name);
+    CheckTensorCount(++map.tensors);
+    if (event.text.empty() || event.text.find('\0') != std::string_view::npos) {
+      Refuse("it gives no file name for {}; fetch the index again", Quote(name));
+    }
+    CheckNameLength(event.text);
+    map.shards[std::string(event.text)].push_back(name);
+  });
+  return map;
+}
+
+void CheckAgreement(std::vector<std::string> listed, const Table& table, std::string_view shard) {
+  std::vector<std::string_view> held;
+  held.reserve(table.entries.size());
+  for (const Entry& entry : table.entries) held.emplace_back(entry.name);
+  std::ranges::sort(held);
+  std::ranges::sort(listed);
+  const auto [next_listed, next_held] = std::ranges::mismatch(listed, held);
+  const std::string_view advice = "the index and its shards disagree, so fetch them all again";
+  if (next_listed != listed.end() && (next_held == held.end() || *next_listed < *next_held)) {
+    Refuse("it puts {} in {}, which lacks it; {}", Quote(*next_listed), Quote(shard), advice);
+  }
+  if (next_held != held.end()) {
+    Refuse("it does not put {} in {}, which has it; {}", Quote(*next_held), Quote(shard), advice);
+  }
+}
+
+// Beside the index as it was named: in Hugging Face's cache its link leads elsewhere.
+std::string PathOfShard(const Input& index, const std::string& shard) {
+  std::string path = shard.starts_with('/') ? shard : JoinPath(ParentPath(index.path), shard);
+  if (!index.inputs.files().Status(path)) {
+    Refuse("its shard {} is missing; finish the download, or copy all the files", Quote(shard));
+  }
+  return path;
+}
+
+void AppendShard(Checkpoint& whole, Checkpoint shard, std::string_view name) {
+  Table& table = whole.table;
+  if (whole.format.empty()) {
+    whole.format = shard.format;
+    table.layout = shard.table.layout;
+  } else if (table.layout != shard.table.layout) {
+    Refuse(
+        "its shard {} and those before it mix PyTorch's layouts with Paddle's; fetch or convert "
+        "them all again",
+        Quote(name));
+  }
+  std::ranges::move(shard.table.entries, std::back_inserter(table.entries));
+  for (std::string& note : shard.table.notes) {
+    if (table.notes.size() < kMaxShardNotes && std::ranges::count(table.notes, note) == 0) {
+      table.notes.push_back(std::move(note));
+    }
+  }
+}
+
+}  // namespace
+
+std::optional<Checkpoint> ReadIndex(const Input& input) {
+  const std::string_view head = input.head;
+  const size_t start = head.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0;
+  const size_t brace = head.find_first_not_of(" \t\r\n", start);
+  if (brace == std::string_view::npos || head[brace] != '{') return std::nullopt;
+  if (head.find("\"weight_map\"") == std::string_view::npos &&
+      !input.path.ends_with(".index.json")) {
+    return std::nullopt;
+  }
+  if (input.is_shard) Refuse("it is an index where a shard belongs; fetch the files again");
+  WeightMap map =
+      ReadWeightMap(Subrange(input.file, start, input.file->size() - start), input.inputs);
+  if (map.shards.empty()) Refuse("it has no tensors in a \"weight_map\"; fetch the index again");
+  if (const int shards = ShardCountInName(map.shards.begin()->first);
+      std::cmp_less(map.shards.size(), shards)) {
+    Refuse("it names only {} of {} shards; fetch the index again", map.shards.size(), shards);
+  }
+  Checkpoint whole;
+  whole.table.entries.reserve(map.tensors);
+  for (auto& [name, listed] : map.shards) {
+    input.inputs.CheckCancelled();
+    Checkpoint shard = ReadShard(PathOfShard(input, name), input.inputs);
+    CheckAgreement(std::move(listed), shard.table, name);
+    AppendShard(whole, std::move(shard), name);
+  }
+  return whole;
+}
+
+int ShardCountInName(std::string_view name) {
+  constexpr std::string_view kOf = "-of-";
+  const size_t of = name.rfind(kOf);
+  if (of == std::string_view::npos) return 0;
+  const size_t dash = name.substr(0, of).find_last_not_of("0123456789");
+  if (dash == std::string_view::npos || name[dash] != '-' || of - dash <= 3) return 0;
+  int count = 0;
+  std::from_chars(name.data() + of + kOf.size(), name.data() + name.size(), count);
+  return count;
+}
+
+}  // namespace pdconv::huggingface

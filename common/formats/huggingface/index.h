@@ -1,0 +1,17 @@
+// A JSON index whose "weight_map" says which file beside it holds each tensor.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "common/formats/reader.h"
+
+namespace pdconv::huggingface {
+
+// Joins the shards, in the order of their names. Refuses an index that disagrees with them.
+std::optional<Checkpoint> ReadIndex(const Input& input);
+
+// How many shards there are if `name` is like "model-00001-of-00003.safetensors", and else 0.
+int ShardCountInName(std::string_view name);
+
+}  // namespace pdconv::huggingface

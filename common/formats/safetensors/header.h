@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "common/io/inputs.h"
+#include "common/tensor/shape.h"
+
+namespace pdconv::safetensors {
+
+struct HeaderEntry {
+  std::string name;
+  std::string dtype;
+  Shape shape;
+  // Within the data that follows the header.
+  int64_t begin = -1;
+  int64_t end = -1;
+};
+
+struct Header {
+  std::map<std::string, std::string, std::less<>> metadata;
+  std::deque<HeaderEntry> entries;
+};
+
+// Parses the JSON, and checks that the entries' ranges cover `data_bytes` exactly once.
+Header ParseHeader(const SourcePtr& json, uint64_t data_bytes, const Inputs& inputs);
+
+}  // namespace pdconv::safetensors

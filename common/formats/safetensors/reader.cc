@@ -1,0 +1,123 @@
+#include "common/formats/safetensors/reader.h"
+
+#include <cstring>
+#include <unordered_set>
+
+#include "common/base/sizes.h"
+#include "common/base/text.h"
+#include "common/formats/safetensors/dtypes.h"
+#include "common/formats/safetensors/header.h"
+
+namespace pdconv::safetensors {
+namespace {
+
+constexpr uint64_t kLengthBytes = sizeof(uint64_t);
+constexpr uint64_t kMaxHeaderBytes = 100'000'000;
+
+// The length of the header, if the file starts with one.
+std::optional<uint64_t> HeaderLength(std::string_view head) {
+  const size_t brace = head.find_first_not_of(" \t\r\n", kLengthBytes);
+  if (brace == std::string_view::npos || head[brace] != '{') return std::nullopt;
+  const size_t next = head.find_first_not_of(" \t\r\n", brace + 1);
+  if (next != std::string_view::npos && head[next] != '"' && head[next] != '}') return std::nullopt;
+  uint64_t length = 0;
+  std::memcpy(&length, head.data(), sizeof length);
+  // No other format has a brace and a quote here, but text might, and text has no small bytes.
+  const auto top = static_cast<uint8_t>(length >> 56);
+  return length >= 2 && (top < '\t' || top > '~') ? std::optional(length) : std::nullopt;
+}
+
+std::string_view MetadataAt(const Header& header, std::string_view key) {
+  const auto found = header.metadata.find(key);
+  return found == header.metadata.end() ? std::string_view() : found->second;
+}
+
+bool IsInPaddleNlpFolder(const Input& input) {
+  const std::string config = JoinPath(ParentPath(input.path), "config.json");
+  return input.inputs.files().Status(config) &&
+         input.inputs.ReadWhole(config, 64 * kMiB).find("\"paddlenlp_version\"") !=
+             std::string::npos;
+}
+
+// Anyone who saves through NumPy may write "np", so alone it settles nothing.
+Layout LayoutOf(const Header& header, const Input& input) {
+  const std::string_view format = MetadataAt(header, "format");
+  const bool is_paddle = format == "pd" || format == "paddle" ||
+                         (format == "np" && (MetadataAt(header, "producer") == "pdconv" ||
+                                             IsInPaddleNlpFolder(input)));
+  return is_paddle ? Layout::kPaddle : Layout::kTorch;
+}
+
+Entry DescribeEntry(HeaderEntry& stored, const SourcePtr& file, uint64_t data_offset, Layout layout,
+                    bool from_numpy) {
+  std::optional<DType> dtype = DTypeLabelled(stored.dtype);
+  if (!dtype) {
+    return {
+        .tensor = Tensor::Placeholder(DType::kUInt8, stored.shape),
+        .problem = fmt::format("it has the type {}, which Paddle's files cannot hold; dequantize "
+                               "it and save again, or leave it out with --drop",
+                               Quote(stored.dtype)),
+        .foreign_dtype = Escape(stored.dtype)};
+  }
+  if (dtype == DType::kUInt16 && layout == Layout::kPaddle) dtype = DType::kBFloat16;
+  if (dtype == DType::kUInt16 && from_numpy) {
+    return {.tensor = Tensor::Placeholder(*dtype, stored.shape),
+            .problem =
+                "it is uint16 from NumPy, or bfloat16 if PaddleNLP wrote it; put the model's "
+                "config.json beside the file, or leave the tensor out with --drop"};
+  }
+  SourcePtr bytes = Subrange(file, data_offset + stored.begin, stored.end - stored.begin);
+  return {.tensor = Tensor::Contiguous(std::move(bytes), *dtype, std::move(stored.shape))};
+}
+
+// save_model stores one of each set of tied tensors, and records the rest as "dropped": "kept".
+void NoteTiedTensors(const Header& header, Table& table) {
+  std::unordered_set<std::string_view> kept;
+  for (const auto& [key, value] : header.metadata) {
+    if (key != "format" && key != "producer") kept.insert(value);
+  }
+  const auto tied = std::ranges::find_if(
+      table.entries, [&](const Entry& entry) { return kept.contains(entry.name); });
+  if (tied == table.entries.end()) return;
+  const auto alias = std::ranges::find_if(
+      header.metadata, [&](const auto& pair) { return pair.second == tied->name; });
+  table.notes.push_back(fmt::format("the file stores tied tensors once: {} is there only as {}",
+                                    Quote(alias->first.substr(0, 200)), Quote(tied->name)));
+}
+
+}  // namespace
+
+std::optional<Checkpoint> Read(const Input& input) {
+  const std::optional<uint64_t> length = HeaderLength(input.head);
+  if (!length) return std::nullopt;
+  if (*length > kMaxHeaderBytes) {
+    Refuse("its header claims {} bytes, past safetensors' limit of 100 MB; save or fetch it again",
+           *length);
+  }
+  const SourcePtr json = Subrange(input.file, kLengthBytes, *length);
+  const uint64_t data_offset = kLengthBytes + *length;
+  Header header = ParseHeader(json, input.file->size() - data_offset, input.inputs);
+  if (header.metadata.contains("DCP_SHARDING_INFO") && BaseName(input.path).starts_with("shard-")) {
+    Refuse(
+        "it is one rank's part of a distributed checkpoint; save with enable_consolidation=True, "
+        "and pass the consolidated folder");
+  }
+  Table table{.layout = LayoutOf(header, input)};
+  const bool from_numpy = MetadataAt(header, "format") == "np";
+  table.entries.reserve(header.entries.size());
+  for (; !header.entries.empty(); header.entries.pop_front()) {
+    HeaderEntry& stored = header.entries.front();
+    table.entries.push_back(WithContext(
+        [&] { return "tensor " + Quote(stored.name); },
+        [&] { return DescribeEntry(stored, input.file, data_offset, table.layout, from_numpy); }));
+    table.entries.back().name = std::move(stored.name);
+  }
+  NoteTiedTensors(header, table);
+  return Checkpoint{.format = "safetensors", .table = std::move(table)};
+}
+
+bool IsOwnOutput(std::string_view head) {
+  return HeaderLength(head) && head.find(R"("producer":"pdconv")") != std::string_view::npos;
+}
+
+}  // namespace pdconv::safetensors

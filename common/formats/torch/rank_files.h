@@ -1,0 +1,12 @@
+#pragma once
+
+#include "common/formats/pickle/value.h"
+#include "common/formats/reader.h"
+
+namespace pdconv::torch {
+
+// Refuses a file that one rank of DeepSpeed, Megatron or Llama wrote with only its share of the
+// model. Nothing in such tensors shows that they are parts.
+void CheckNotRankFile(pickle::Value root, const Input& input);
+
+}  // namespace pdconv::torch

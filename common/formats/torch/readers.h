@@ -1,0 +1,20 @@
+// PyTorch's containers. Each is a pickle that refers to storages, and a way to find those.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "common/formats/reader.h"
+
+namespace pdconv::torch {
+
+// torch.save since 1.6, and TorchScript.
+std::optional<Checkpoint> ReadZip(const Input& input);
+// torch.save before 1.6: five pickles, then the storages.
+std::optional<Checkpoint> ReadStream(const Input& input);
+// torch.save before 0.1.10.
+std::optional<Checkpoint> ReadTarFile(const Input& input);
+// pickle.dump of tensors, each of whose storages is then a stream inside the pickle.
+std::optional<Checkpoint> ReadPlainPickle(const Input& input);
+
+}  // namespace pdconv::torch

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "common/formats/pickle/value.h"
+#include "common/tensor/dtype.h"
+
+namespace pdconv::torch {
+
+// An element type as PyTorch names it.
+struct ElementType {
+  std::string_view name;
+  // Empty for quantized and packed types.
+  std::optional<DType> dtype;
+  int64_t bytes = 1;
+};
+
+// Of a class such as torch.FloatStorage. An untyped storage holds uint8. Refuses an unknown class.
+ElementType TypeOfStorageClass(pickle::Value storage_class);
+// Of a global such as torch.float32. Its name lives as long as the value.
+ElementType TypeOfDTypeGlobal(pickle::Value dtype);
+
+// The persistent id ('storage', class, key, location, count, ...).
+struct StorageId {
+  explicit StorageId(pickle::Value id);
+
+  ElementType type;
+  std::string key;
+  uint64_t bytes;
+};
+
+// The bytes that one or more tensors view.
+struct Storage {
+  ElementType type;
+  SourcePtr bytes;
+  bool big_endian = false;
+  // If not empty, why the bytes are not the tensor's.
+  std::string_view problem;
+};
+
+}  // namespace pdconv::torch

@@ -1,0 +1,133 @@
+#include <algorithm>
+#include <unordered_map>
+
+#include "common/base/checked.h"
+#include "common/base/sizes.h"
+#include "common/base/text.h"
+#include "common/formats/pickle/machine.h"
+#include "common/formats/pickle/payload.h"
+#include "common/formats/torch/rank_files.h"
+#include "common/formats/torch/readers.h"
+#include "common/formats/torch/torch_tree.h"
+
+namespace pdconv::torch {
+namespace {
+
+constexpr int64_t kStreamVersion = 1001;
+
+// The first pickle is one number, spelled in binary or, before protocol 2, in decimal.
+bool HasMagicNumber(std::string_view head) {
+  const std::string_view start = head.substr(0, 32);
+  return start.starts_with("L119547037146038801333356L") ||
+         (start.starts_with('\x80') &&
+          start.find("\x8a\x0a\x6c\xfc\x9c\x46\xf9\x20\x6a\xa8\x50\x19.") !=
+              std::string_view::npos);
+}
+
+// Five pickles (a magic number, a version, the machine, the object, the storages' keys), and then
+// each storage as a count and its elements.
+class Stream {
+ public:
+  Stream(const SourcePtr& source, const Inputs& inputs)
+      : heap_(source), root_(heap_, pickle::Heap::kNone) {
+    ByteReader reader(source);
+    pickle::Load(reader, heap_, inputs);
+    if (pickle::Load(reader, heap_, inputs).AsInt() != kStreamVersion) {
+      Refuse("its version is not {}; it is damaged, so save or fetch it again", kStreamVersion);
+    }
+    pickle::Load(reader, heap_, inputs);
+    root_ = pickle::Load(reader, heap_, inputs, [this](pickle::Value id) { return Note(id); });
+    const pickle::Value keys = pickle::Load(reader, heap_, inputs);
+    uint64_t position = reader.position();
+    for (size_t i = 0; i < keys.size(); ++i) {
+      inputs.CheckCancelled();
+      position = Place(keys[i].AsText(), position);
+    }
+  }
+
+  pickle::Value root() const { return root_; }
+
+  Storage Open(pickle::Value reference) const {
+    const pickle::Value id = reference.id();
+    const StorageId storage(id);
+    const SourcePtr& bytes = storages_.at(storage.key).bytes;
+    if (!bytes) Refuse("the file lacks its storage {}; save or fetch it again", Quote(storage.key));
+    if (id.size() < 6 || id[5].is_none()) return {storage.type, bytes};
+    // A view of the storage: (key, offset, count).
+    const auto in_bytes = [&](pickle::Value count) {
+      return CheckedMul(CheckedCast<uint64_t>(count.AsInt()), storage.type.bytes);
+    };
+    return {storage.type, Subrange(bytes, in_bytes(id[5][1]), in_bytes(id[5][2]))};
+  }
+
+ private:
+  struct Stored {
+    int64_t element_bytes;
+    uint64_t size;
+    SourcePtr bytes;
+  };
+
+  // Only the ids give the elements' sizes, so every one matters, even within an ignored object.
+  std::optional<pickle::Value> Note(pickle::Value id) {
+    if (id.size() > 1 && id[0].Equals("module")) return id[1];  // A class with its source.
+    const StorageId storage(id);
+    storages_.try_emplace(storage.key, Stored{storage.type.bytes, storage.bytes, nullptr});
+    return std::nullopt;
+  }
+
+  // Returns where the next storage starts.
+  uint64_t Place(const std::string& key, uint64_t position) {
+    const Source& source = *heap_.source();
+    uint64_t count = 0;
+    CheckRange(position, sizeof count, source.size());
+    source.Read(position, std::as_writable_bytes(std::span(&count, 1)));
+    const auto stored = storages_.find(key);
+    if (stored == storages_.end() || count != stored->second.size / stored->second.element_bytes) {
+      Refuse("its storage {} is not as its tensors describe it; save or fetch the file again",
+             Quote(key));
+    }
+    stored->second.bytes = Subrange(heap_.source(), position + sizeof count, stored->second.size);
+    return position + sizeof count + stored->second.size;
+  }
+
+  pickle::Heap heap_;
+  pickle::Value root_;
+  std::unordered_map<std::string, Stored> storages_;
+};
+
+}  // namespace
+
+std::optional<Checkpoint> ReadStream(const Input& input) {
+  if (!HasMagicNumber(input.head)) return std::nullopt;
+  const Stream stream(input.file, input.inputs);
+  const pickle::Value root = stream.root();
+  CheckNotRankFile(root, input);
+  const TorchTree tree(
+      root.heap(), [&](pickle::Value storage) { return stream.Open(storage); }, Quote(input.path));
+  return Checkpoint{.format = "torch-legacy",
+                    .table = SelectTable(tree, root.word(), input.options, input.inputs)};
+}
+
+std::optional<Checkpoint> ReadPlainPickle(const Input& input) {
+  constexpr uint64_t kSearchedBytes = 256 * kKiB;
+  if (!input.head.starts_with('\x80')) return std::nullopt;
+  const std::string start = ReadBytes(*input.file, 0, std::min(input.file->size(), kSearchedBytes));
+  if (start.find("_load_from_bytes") == std::string::npos) return std::nullopt;
+  pickle::Heap heap(input.file);
+  ByteReader reader(input.file);
+  const pickle::Value root = pickle::Load(reader, heap, input.inputs);
+  std::unordered_map<pickle::Word, Storage> opened;
+  const auto open = [&](pickle::Value call) {
+    Storage& storage = opened[call.word()];
+    if (!storage.bytes) {
+      const Stream stream(pickle::PayloadOf(call.args()[0]), input.inputs);
+      storage = stream.Open(stream.root());
+    }
+    return storage;
+  };
+  const TorchTree tree(heap, open, Quote(input.path));
+  return Checkpoint{.format = "torch-pickle",
+                    .table = SelectTable(tree, root.word(), input.options, input.inputs)};
+}
+
+}  // namespace pdconv::torch

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <boost/unordered/unordered_flat_map.hpp>
+#include <string>
+
+#include "common/formats/pickle/pickle_tree.h"
+#include "common/formats/torch/rebuild.h"
+#include "common/formats/torch/script.h"
+
+namespace pdconv::torch {
+
+// What PyTorch pickles, in any of its containers.
+class TorchTree final : public pickle::PickleTree {
+ public:
+  // `label` names the file in errors from decoding. `script` is null but for TorchScript.
+  TorchTree(const pickle::Heap& heap, StorageOpener open, std::string label,
+            ScriptClasses* script = nullptr)
+      : PickleTree(heap), open_(std::move(open)), label_(std::move(label)), script_(script) {}
+
+  Role RoleOf(Node node) const override;
+  void ForEachChild(Node table, const ChildVisitor& visit) const override;
+  Entry Describe(Node tensor, Node owner, std::string_view key) const override;
+
+ private:
+  enum class Form : uint8_t { kPlain, kStateDict, kModule, kScriptModule };
+
+  Form FormOf(pickle::Value value) const;
+
+  StorageOpener open_;
+  std::string label_;
+  ScriptClasses* script_;
+  // By an object's attributes, which take a search to tell apart.
+  mutable boost::unordered_flat_map<pickle::Word, Form> forms_;
+};
+
+}  // namespace pdconv::torch

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "common/formats/reader.h"
+
+namespace pdconv {
+
+// Refuses an input that no reader knows, saying what it seems to be and what to do.
+[[noreturn]] void RefuseUnknownInput(const Input& input);
+
+}  // namespace pdconv
