@@ -3,6 +3,8 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <string>
+#include <string_view>
 
 #include "common/io/source.h"
 
@@ -12,9 +14,24 @@ namespace pdconv {
 uint32_t Crc32(uint32_t crc, std::span<const std::byte> bytes);
 
 // What a range of `source` adds to the CRC-32 of the whole. The shares of ranges that cover it
-// once XOR to that CRC, in any order, so threads can sum apart. `buffer` is scratch space.
-uint32_t Crc32Share(const Source& source, uint64_t offset, uint64_t length,
-                    std::span<std::byte> buffer);
+// once XOR to that CRC, in any order, so threads can sum apart.
+uint32_t Crc32Share(const Source& source, uint64_t offset, uint64_t length);
+
+// A 64-bit digest of a sequence of fields. It tells inputs apart; it does not resist forgery.
+class Digest {
+ public:
+  Digest& Add(std::string_view field);
+  Digest& Add(uint64_t number);
+  // As its bytes would be added, without holding them all.
+  Digest& Add(const Source& field);
+  // 16 hexadecimal digits.
+  std::string Text() const;
+
+ private:
+  Digest& Append(std::string_view bytes);
+
+  uint64_t crc_ = 0;
+};
 
 // Fails with kInvalid unless `actual` is the recorded sum.
 void CheckCrc32(const Checksum& expected, uint32_t actual);

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <linux/openat2.h>
 #include <sys/syscall.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -49,6 +50,10 @@ ssize_t Os::Write(int file, std::span<const std::byte> bytes, uint64_t offset) {
 int Os::Reserve(int file, uint64_t size) { return fallocate(file, 0, 0, static_cast<off_t>(size)); }
 
 int Os::Truncate(int file, uint64_t size) { return ftruncate(file, static_cast<off_t>(size)); }
+
+int Os::SetAttribute(int file, const char* name, std::string_view value) {
+  return fsetxattr(file, name, value.data(), value.size(), 0);
+}
 
 int Os::Sync(int file) { return fsync(file); }
 

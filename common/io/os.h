@@ -25,6 +25,7 @@ class Os {
   virtual ssize_t Write(int file, std::span<const std::byte> bytes, uint64_t offset);
   virtual int Reserve(int file, uint64_t size);
   virtual int Truncate(int file, uint64_t size);
+  virtual int SetAttribute(int file, const char* name, std::string_view value);
   virtual int Sync(int file);
   virtual int SyncFileSystem(int file);
   virtual int Close(int file);

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <string_view>
 
 #include "common/base/cancellation.h"
 #include "common/base/sizes.h"
@@ -32,8 +33,12 @@ class Runtime {
   ~Runtime();
 
   // Runs `work` on this thread, counting all that it allocates against the budget. An allocation
-  // waits while other jobs hold the memory, and fails with kInvalid if it could never fit.
-  void RunMetered(const Cancellation& cancellation, const std::function<void()>& work);
+  // waits while other jobs hold the memory, and fails with kInvalid if it could never fit. The
+  // memory stays reserved while the result lives, so that must outlive what `work` built. `input`
+  // is for the error.
+  using PlanMemory = std::shared_ptr<const void>;
+  [[nodiscard]] PlanMemory RunMetered(const Cancellation& cancellation, std::string_view input,
+                                      const std::function<void()>& work);
 
   // The engine, for a job whose plan is complete.
   std::shared_ptr<Engine> AcquireEngine();

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <condition_variable>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <list>
+#include <map>
+#include <memory>
+#include <mutex>
+
+namespace pdconv {
+
+// The fixed memory from which every job's buffers come. Requests are served in order of arrival,
+// and each job makes one at a time, so jobs take turns window by window. Any thread may call.
+class Arena {
+ public:
+  // Block-aligned memory, returned to the arena when the last copy goes.
+  using Lease = std::shared_ptr<std::byte>;
+
+  // Pages become resident only when first used.
+  explicit Arena(uint64_t size);
+  Arena(const Arena&) = delete;
+  Arena& operator=(const Arena&) = delete;
+  ~Arena();
+
+  uint64_t size() const { return size_; }
+  uint64_t in_use() const;
+
+  // Waits for `bytes`, at most size(). Calls `while_waiting` now and then; it may throw.
+  Lease Borrow(uint64_t bytes, const std::function<void()>& while_waiting);
+
+ private:
+  std::byte* TryTake(uint64_t bytes);
+  void Return(std::byte* start, uint64_t bytes);
+
+  uint64_t size_;
+  std::byte* mapping_;
+  mutable std::mutex mutex_;
+  std::condition_variable changed_;
+  std::map<std::byte*, uint64_t> free_;
+  std::list<uint64_t> waiting_;
+  uint64_t in_use_ = 0;
+  bool next_large_from_top_ = false;
+};
+
+}  // namespace pdconv

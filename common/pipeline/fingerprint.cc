@@ -1,0 +1,72 @@
+#include "common/pipeline/fingerprint.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "common/io/checksum.h"
+
+namespace pdconv {
+namespace {
+
+constexpr size_t kMaxSampledInputs = 64;
+constexpr uint64_t kSampleBytes = 4 * kKiB;
+
+// Text files count by content, since each pod has its own copy of a mounted one. Returns the paths
+// of those that were read from disk.
+std::set<std::string, std::less<>> AddMapping(v1::Mapping mapping, Inputs& inputs, Digest& digest) {
+  std::set<std::string, std::less<>> paths;
+  v1::TextFile* file = nullptr;
+  if (mapping.has_recipe_file()) file = mapping.mutable_recipe_file();
+  if (mapping.has_name_map()) file = mapping.mutable_name_map();
+  if (mapping.has_layers()) file = mapping.mutable_layers();
+  if (file != nullptr) {
+    if (file->has_content()) {
+      digest.Add(file->content());
+    } else {
+      digest.Add(*inputs.Open(*paths.insert(file->path()).first));
+    }
+    file->Clear();
+  }
+  if (mapping.has_like()) mapping.mutable_like()->clear_path();
+  // A map has no fixed order when serialized.
+  for (const auto& [name, value] :
+       std::map<std::string, std::string>(mapping.set().begin(), mapping.set().end())) {
+    digest.Add(name).Add(value);
+  }
+  mapping.clear_set();
+  digest.Add(mapping.SerializeAsString());
+  return paths;
+}
+
+// Catches a file that was replaced by another of the same size, with its time kept.
+void AddSamples(const Source& file, Digest& digest) {
+  const uint64_t length = std::min(kSampleBytes, file.size());
+  const uint64_t last = file.size() - length;
+  for (const uint64_t offset : {uint64_t{0}, last / 2, last}) {
+    digest.Add(ReadBytes(file, offset, length));
+  }
+}
+
+}  // namespace
+
+std::string Fingerprint(const v1::Conversion& conversion, const Plan& plan, Inputs& inputs) {
+  Digest digest;
+  digest.Add(PDCONV_VERSION).Add(plan.output_format).Add(conversion.dtype());
+  const auto text_paths = AddMapping(conversion.mapping(), inputs, digest);
+  size_t sampled = 0;
+  for (const Inputs::Opened& input : inputs.opened()) {
+    if (text_paths.contains(input.path)) continue;
+    digest.Add(input.status.size).Add(input.status.modified_ns);
+    if (sampled++ < kMaxSampledInputs) AddSamples(*input.source, digest);
+  }
+  for (const OutputFile& file : plan.output.files) {
+    digest.Add(file.path);
+    for (const Segment& segment : file.segments) {
+      digest.Add(segment.literal).Add(segment.tensor.byte_count());
+    }
+  }
+  return digest.Text();
+}
+
+}  // namespace pdconv

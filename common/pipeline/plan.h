@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+
+#include "common/io/inputs.h"
+#include "common/pipeline/jobs.h"
+#include "common/tensor/output.h"
+#include "common/tensor/table.h"
+
+namespace pdconv {
+
+// Everything about a conversion that can be known without moving a tensor.
+struct Plan {
+  // First, so that it is released last.
+  Runtime::PlanMemory memory;
+  std::string input_format;
+  std::string output_format;
+  // The output's tensors, with their histories.
+  Table table;
+  Output output;
+};
+
+// Opens, maps and lays out, within the memory budget. Does not look at the destination.
+Plan MakePlan(const v1::Conversion& conversion, const JobContext& context, Inputs& inputs);
+
+}  // namespace pdconv

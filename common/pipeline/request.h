@@ -1,0 +1,14 @@
+// Turns a request's messages into the options of each stage. All fail with kUsage.
+#pragma once
+
+#include "common/formats/writers.h"
+#include "common/mapping/mapping.h"
+#include "pdconv/v1/conversion.pb.h"
+
+namespace pdconv {
+
+// With `output_format` chosen.
+MappingOptions MappingOptionsOf(const v1::Conversion& conversion);
+WriteOptions WriteOptionsOf(const v1::Conversion& conversion, const MappingOptions& mapping);
+
+}  // namespace pdconv

@@ -1,0 +1,131 @@
+// The job's thread cuts windows and borrows a buffer for each, which is all the flow control there
+// is. Compute tasks fill the buffer, the last of them posts the writes, and the last write returns
+// it.
+#include "common/pipeline/stream.h"
+
+#include <algorithm>
+#include <mutex>
+
+#include "common/pipeline/seams.h"
+#include "common/pipeline/windows.h"
+
+namespace pdconv {
+namespace {
+
+constexpr uint64_t kWriteTaskBytes = 2 * kMiB;
+constexpr size_t kMaxQueuedTasks = 256;
+
+// Opened by its first write and finished by its last, so that few are open at once.
+class FileInProgress {
+ public:
+  FileInProgress(const OutputFile& file, Staging& staging, std::atomic<uint64_t>& done)
+      : path_(file.path), size_(file.size()), staging_(staging), done_(done), seams_(size_) {}
+
+  uint64_t size() const { return size_; }
+
+  void Write(uint64_t offset, std::byte* run, uint64_t length) {
+    StagedFile& file = Opened();
+    if (length > 0) {
+      const Seams::Blocks blocks = seams_.Settle(offset, run, length);
+      if (!blocks.bytes.empty()) file.Write(blocks.offset, blocks.bytes);
+    }
+    done_ += length;
+    if ((written_ += length) == size_) staging_.Finish(file);
+  }
+
+ private:
+  StagedFile& Opened() {
+    const std::lock_guard lock(opening_);
+    if (failure_) std::rethrow_exception(failure_);
+    try {
+      if (file_ == nullptr) file_ = staging_.Create(path_, size_);
+    } catch (...) {
+      failure_ = std::current_exception();
+      throw;
+    }
+    return *file_;
+  }
+
+  const std::string& path_;
+  uint64_t size_;
+  Staging& staging_;
+  std::atomic<uint64_t>& done_;
+  Seams seams_;
+  std::mutex opening_;
+  std::unique_ptr<StagedFile> file_;
+  std::exception_ptr failure_;
+  std::atomic<uint64_t> written_ = 0;
+};
+
+struct WindowInProgress {
+  std::shared_ptr<FileInProgress> file;
+  Window window;
+  Arena::Lease buffer;
+  std::atomic<size_t> filled_tasks = 0;
+
+  // Bytes [begin, end) of one run.
+  void Write(uint64_t run, uint64_t begin, uint64_t end) const {
+    file->Write(window.file_offset + run * window.file_pitch + begin,
+                buffer.get() + window.buffer_offset() + run * window.buffer_pitch + begin,
+                end - begin);
+  }
+};
+
+void PostWrites(const std::shared_ptr<WindowInProgress>& work, TaskGroup& tasks) {
+  const Window& window = work->window;
+  const uint64_t runs_per_task = std::max<uint64_t>(kWriteTaskBytes / window.run_bytes, 1);
+  for (uint64_t first = 0; first < window.run_count; first += runs_per_task) {
+    const uint64_t last = std::min(first + runs_per_task, window.run_count);
+    // A long run is cut at block boundaries, so that its tasks share no block.
+    const uint64_t phase = (window.file_offset + first * window.file_pitch) % kBlockBytes;
+    for (uint64_t begin = 0, end = 0; begin < window.run_bytes; begin = end) {
+      end = RoundDown(phase + begin, kBlockBytes) + kWriteTaskBytes - phase;
+      if (end + kWriteTaskBytes / 2 > window.run_bytes) end = window.run_bytes;
+      tasks.Post(Engine::Pool::kDisk, [work, first, last, begin, end] {
+        for (uint64_t run = first; run < last; ++run) work->Write(run, begin, end);
+      });
+    }
+  }
+}
+
+void PostFills(const std::shared_ptr<WindowInProgress>& work, TaskGroup& tasks) {
+  for (const std::vector<Fill>& fills : work->window.tasks) {
+    tasks.Post(Engine::Pool::kCompute, [work, &fills, &tasks] {
+      for (const Fill& fill : fills) fill.CopyTo(work->buffer.get());
+      if (++work->filled_tasks == work->window.tasks.size()) PostWrites(work, tasks);
+    });
+  }
+}
+
+}  // namespace
+
+void StreamFiles(std::span<const OutputFile* const> files, Staging& staging, Payloads& payloads,
+                 TaskGroup& tasks, std::atomic<uint64_t>& done) {
+  uint64_t total = 0;
+  for (const OutputFile* file : files) total += file->size();
+  uint64_t issued = 0;
+  std::unique_lock band(tasks.engine().band_mutex(), std::defer_lock);
+
+  for (const OutputFile* file : files) {
+    const auto target = std::make_shared<FileInProgress>(*file, staging, done);
+    if (target->size() == 0) {
+      tasks.Post(Engine::Pool::kDisk, [target] { target->Write(0, nullptr, 0); });
+    }
+    ForEachWindow(*file, tasks.engine().window_limits(), [&](Window window) {
+      issued += window.run_bytes * window.run_count;
+      payloads.PostChecks(tasks, static_cast<double>(issued) / static_cast<double>(total));
+      tasks.Wait(kMaxQueuedTasks);
+      if (window.band_continues && !band) band.lock();
+      const auto work = std::make_shared<WindowInProgress>();
+      work->file = target;
+      work->buffer = tasks.Borrow(window.buffer_bytes());
+      if (!window.band_continues && band) band.unlock();
+      work->window = std::move(window);
+      PostFills(work, tasks);
+    });
+  }
+  payloads.PostChecks(tasks, 1);
+  tasks.Wait();
+}
+
+}  // namespace pdconv

@@ -1,0 +1,6 @@
+add_custom_target(bench_programs)
+
+add_executable(direct_copy direct_copy.cc)
+target_link_libraries(direct_copy PRIVATE Threads::Threads)
+set_target_properties(direct_copy PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
+add_dependencies(bench_programs direct_copy)
