@@ -1,0 +1,53 @@
+#include "client/local_backend.h"
+
+#include <algorithm>
+
+#include "common/mapping/mapping.h"
+
+namespace pdconv::client {
+
+template <typename Work>
+auto LocalBackend::Run(const Work& work) {
+  Cancellation cancellation;
+  const std::stop_callback cancel(stop_, [&] { cancellation.Cancel(); });
+  return work(JobContext{.runtime = runtime_, .cancellation = cancellation});
+}
+
+void LocalBackend::Inspect(const v1::Inspection& inspection, const ListingSink& sink) {
+  Run([&](const JobContext& context) { pdconv::Inspect(inspection, context, sink); });
+}
+
+void LocalBackend::DryRun(const v1::Conversion& conversion, const ListingSink& sink) {
+  Run([&](const JobContext& context) { pdconv::DryRun(conversion, context, sink); });
+}
+
+v1::Report LocalBackend::Convert(const v1::Conversion& conversion) {
+  v1::Report report = Run([&](JobContext context) {
+    context.on_progress = [&](const v1::Progress& now) { session_.progress.Update(now); };
+    return pdconv::Convert(conversion, context);
+  });
+  session_.progress.Finish("converted", report);
+  return report;
+}
+
+v1::ListRecipesResponse LocalBackend::ListRecipes() {
+  v1::ListRecipesResponse response;
+  for (const BuiltinRecipe& builtin : BuiltinRecipes()) {
+    v1::Recipe& recipe = *response.add_recipes();
+    recipe.set_name(std::string(builtin.name));
+    recipe.set_about(builtin.about);
+  }
+  return response;
+}
+
+v1::Recipe LocalBackend::GetRecipe(const std::string& name) {
+  const std::vector<BuiltinRecipe> builtins = BuiltinRecipes();
+  const BuiltinRecipe& builtin = *std::ranges::find(builtins, name, &BuiltinRecipe::name);
+  v1::Recipe recipe;
+  recipe.set_name(name);
+  recipe.set_about(builtin.about);
+  recipe.set_text(std::string(builtin.text));
+  return recipe;
+}
+
+}  // namespace pdconv::client

@@ -1,0 +1,243 @@
+#include "client/remote/daemon.h"
+
+#include <grpcpp/client_context.h>
+
+#include "client/remote/connect.h"
+#include "client/terminal/output.h"
+#include "common/base/text.h"
+#include "grpc/health/v1/health.grpc.pb.h"
+#include "pdconv/v1/converter.grpc.pb.h"
+#include "proto/rpc/conventions.h"
+#include "proto/rpc/errors.h"
+
+namespace pdconv::client {
+namespace {
+
+using Stub = v1::Converter::Stub;
+using std::chrono::seconds;
+
+// The daemon answers a greeting from memory; other calls may wait for its disk.
+constexpr seconds kGreetingTimeout{10};
+constexpr seconds kCallTimeout{60};
+constexpr std::chrono::milliseconds kReconnectPause{200};
+
+v1::JobRequest RequestFor(const std::string& job_id) {
+  v1::JobRequest request;
+  request.set_job_id(job_id);
+  return request;
+}
+
+}  // namespace
+
+// One connection, and the three shapes of call.
+class Daemon::Channel {
+ public:
+  explicit Channel(const Daemon& daemon)
+      : daemon_(daemon),
+        token_(rpc::LoadToken(daemon.session_.options.server.token_file)),
+        connection_(Connect(daemon.address_, daemon.session_.options.server)),
+        stub_(connection_) {}
+
+  bool has_answered() const { return has_answered_; }
+
+  template <typename Service = Stub, typename Request, typename Response>
+  Response Ask(grpc::Status (Service::*method)(grpc::ClientContext*, const Request&, Response*),
+               const Request& request, seconds timeout = kCallTimeout) {
+    grpc::ClientContext context;
+    Authorize(context);
+    context.set_deadline(std::chrono::system_clock::now() + timeout);
+    Response response;
+    Check((Service(connection_).*method)(&context, request, &response));
+    has_answered_ = true;
+    return response;
+  }
+
+  template <typename Method, typename Request>
+  void Tell(Method method, const Request& request) try {
+    Ask(method, request);
+  } catch (const Error&) {
+    return;
+  }
+
+  template <typename Request, typename Response, typename OnResponse>
+  void Read(std::unique_ptr<grpc::ClientReader<Response>> (Stub::*method)(grpc::ClientContext*,
+                                                                          const Request&),
+            const Request& request, const OnResponse& on_response) {
+    grpc::ClientContext context;
+    Authorize(context);
+    const std::stop_callback cancel(daemon_.stop_, [&] { context.TryCancel(); });
+    const auto reader = (stub_.*method)(&context, request);
+    for (Response response; reader->Read(&response);) {
+      has_answered_ = true;
+      on_response(response);
+    }
+    CheckStream(reader->Finish());
+  }
+
+  template <typename Method, typename Request>
+  void ReadListing(Method method, const Request& request, const ListingSink& sink) {
+    Read(method, request, [&](const v1::ListingResponse& response) {
+      if (response.has_failure()) throw rpc::FromFailure(response.failure());
+      sink(response.listing());
+    });
+  }
+
+  v1::Upload WriteUpload(const std::string& id, const std::function<bool(v1::Chunk&)>& next) {
+    grpc::ClientContext context;
+    Authorize(context);
+    const std::stop_callback cancel(daemon_.stop_, [&] { context.TryCancel(); });
+    v1::Upload upload;
+    const auto writer = stub_.WriteUpload(&context, &upload);
+    v1::WriteUploadRequest request;
+    request.set_upload_id(id);
+    while (next(*request.mutable_chunk()) && writer->Write(request)) request.clear_upload_id();
+    writer->WritesDone();
+    const grpc::Status status = writer->Finish();
+    // After a break the daemon may still hold the old stream, or a chunk was damaged on the way.
+    if (status.error_code() == grpc::ABORTED || status.error_code() == grpc::DATA_LOSS) {
+      has_answered_ = false;
+      throw DaemonAway("the upload was interrupted: " + status.error_message());
+    }
+    CheckStream(status);
+    return upload;
+  }
+
+ private:
+  void Authorize(grpc::ClientContext& context) const {
+    if (!token_.empty()) context.AddMetadata(rpc::kTokenKey, rpc::kTokenScheme + token_);
+  }
+
+  void CheckStream(const grpc::Status& status) const {
+    if (!status.ok()) daemon_.CheckNotStopped();
+    Check(status);
+  }
+
+  void Check(const grpc::Status& status) const {
+    switch (status.error_code()) {
+      case grpc::OK:
+        return;
+      case grpc::CANCELLED:  // Not by this end, so by a daemon that is shutting down.
+      case grpc::DEADLINE_EXCEEDED:
+      case grpc::UNAVAILABLE:
+        throw DaemonAway(fmt::format(
+            "cannot reach the daemon at {} ({}); check that pdconvd runs there, with the same TLS "
+            "settings",
+            Quote(daemon_.address_), Escape(status.error_message())));
+      default:
+        throw rpc::FromStatus(status);
+    }
+  }
+
+  const Daemon& daemon_;
+  std::string token_;
+  std::shared_ptr<grpc::ChannelInterface> connection_;
+  Stub stub_;
+  bool has_answered_ = false;
+};
+
+Daemon::Daemon(Session& session, std::stop_token stop)
+    : session_(session), stop_(std::move(stop)), address_(session.options.server.address) {
+  if (address_.empty()) address_ = rpc::DefaultAddress();
+  channel_ = std::make_unique<Channel>(*this);
+}
+
+Daemon::~Daemon() = default;
+
+void Daemon::Persist(const std::function<void()>& work) {
+  using Clock = std::chrono::steady_clock;
+  const std::chrono::duration<double> patience(session_.options.server.reconnect_seconds);
+  for (std::optional<Clock::time_point> lost;;) {
+    try {
+      if (!has_answered_) GetInfo();
+      has_answered_ = true;
+      return work();
+    } catch (const DaemonAway&) {
+      const bool is_new_outage = !lost || channel_->has_answered();
+      if (is_new_outage) lost = Clock::now();
+      // A failed channel backs off for longer and longer; a new one tries at once.
+      channel_ = std::make_unique<Channel>(*this);
+      if (!has_answered_ || Clock::now() - *lost >= patience) throw;
+      if (is_new_outage) {
+        session_.progress.Clear();
+        Say(fmt::format("lost the daemon; trying again for up to {} s", patience.count()));
+      }
+    }
+    Sleep(kReconnectPause, stop_);
+    CheckNotStopped();
+  }
+}
+
+bool Daemon::IsServing() {
+  namespace health = grpc::health::v1;
+  return channel_->Ask(&health::Health::Stub::Check, health::HealthCheckRequest(), kGreetingTimeout)
+             .status() == health::HealthCheckResponse::SERVING;
+}
+
+v1::Info Daemon::GetInfo() {
+  return channel_->Ask(&Stub::GetInfo, v1::GetInfoRequest(), kGreetingTimeout);
+}
+
+v1::Job Daemon::SubmitJob(const v1::SubmitJobRequest& request) {
+  return channel_->Ask(&Stub::SubmitJob, request);
+}
+
+v1::Job Daemon::GetJob(const std::string& job_id) {
+  return channel_->Ask(&Stub::GetJob, RequestFor(job_id));
+}
+
+v1::Job Daemon::CancelJob(const std::string& job_id) {
+  return channel_->Ask(&Stub::CancelJob, RequestFor(job_id));
+}
+
+v1::ListJobsResponse Daemon::ListJobs(const v1::ListJobsRequest& request) {
+  return channel_->Ask(&Stub::ListJobs, request);
+}
+
+void Daemon::WatchJob(const std::string& job_id,
+                      const std::function<void(const v1::Job&)>& on_change) {
+  channel_->Read(&Stub::WatchJob, RequestFor(job_id), on_change);
+}
+
+void Daemon::Inspect(const v1::Inspection& inspection, const ListingSink& sink) {
+  channel_->ReadListing(&Stub::Inspect, inspection, sink);
+}
+
+void Daemon::DryRun(const v1::Conversion& conversion, const ListingSink& sink) {
+  channel_->ReadListing(&Stub::DryRun, conversion, sink);
+}
+
+v1::ListRecipesResponse Daemon::ListRecipes() {
+  return channel_->Ask(&Stub::ListRecipes, v1::ListRecipesRequest());
+}
+
+v1::Recipe Daemon::GetRecipe(const std::string& name) {
+  v1::GetRecipeRequest request;
+  request.set_name(name);
+  return channel_->Ask(&Stub::GetRecipe, request);
+}
+
+v1::Upload Daemon::StartUpload(const v1::StartUploadRequest& request) {
+  return channel_->Ask(&Stub::StartUpload, request);
+}
+
+v1::Upload Daemon::WriteUpload(const std::string& upload_id,
+                               const std::function<bool(v1::Chunk&)>& next) {
+  return channel_->WriteUpload(upload_id, next);
+}
+
+void Daemon::DeleteUpload(const std::string& upload_id) {
+  v1::DeleteUploadRequest request;
+  request.set_upload_id(upload_id);
+  channel_->Tell(&Stub::DeleteUpload, request);
+}
+
+void Daemon::Download(const v1::DownloadRequest& request,
+                      const std::function<void(const v1::DownloadResponse&)>& on_piece) {
+  channel_->Read(&Stub::Download, request, on_piece);
+}
+
+void Daemon::DeleteDownload(const std::string& job_id) {
+  channel_->Tell(&Stub::DeleteDownload, RequestFor(job_id));
+}
+
+}  // namespace pdconv::client

@@ -1,0 +1,186 @@
+#include "client/remote/download.h"
+
+#include <array>
+#include <chrono>
+#include <cstring>
+#include <optional>
+
+#include "client/file_tree.h"
+#include "common/base/text.h"
+#include "common/io/checksum.h"
+#include "common/io/staging.h"
+
+namespace pdconv::client {
+namespace {
+
+// One file or folder of a download, staged as its chunks arrive in order.
+class Arrival {
+ public:
+  Arrival(std::string remote_path, std::string local_path, bool overwrite)
+      : remote_path_(std::move(remote_path)),
+        local_path_(std::move(local_path)),
+        overwrite_(overwrite) {}
+
+  bool Owns(const std::string& path) const {
+    return path == remote_path_ || path.starts_with(remote_path_ + "/");
+  }
+
+  void Store(const v1::DownloadResponse& piece) {
+    const v1::Chunk& chunk = piece.chunk();
+    if (!file_) StartFile(piece);
+    for (std::string_view data = chunk.data(); !data.empty();) {
+      const size_t length = std::min(data.size(), buffer_->bytes.size() - buffered_);
+      std::memcpy(buffer_->bytes.data() + buffered_, data.data(), length);
+      buffered_ += length;
+      data.remove_prefix(length);
+      if (buffered_ == buffer_->bytes.size()) Flush();
+    }
+    if (written_ + buffered_ < file_->size()) return;
+    Flush();
+    staging_->Finish(*std::exchange(file_, nullptr));
+  }
+
+  void Publish(const std::function<void()>& last_check) {
+    if (!staging_) Refuse("the job has no {} to download", Quote(remote_path_));
+    staging_->Publish([&](const std::string&) { last_check(); });
+  }
+
+ private:
+  // Whole aligned blocks go straight to the disk.
+  struct Buffer {
+    alignas(kBlockBytes) std::array<std::byte, 4 * kMiB> bytes;
+  };
+
+  void StartFile(const v1::DownloadResponse& piece) {
+    const std::string& path = piece.chunk().path();
+    const bool is_folder = path != remote_path_;
+    if ((path + "/").find("/../") != std::string::npos || path.find("//") != std::string::npos) {
+      Refuse("the daemon sent {}, which is outside the output", Quote(path));
+    }
+    if (!staging_) {
+      staging_.emplace(Destination(FileSystem(), local_path_),
+                       StagingOptions{is_folder, overwrite_, /*fingerprint=*/"download"});
+      staging_->Expect(piece.file_count(), is_folder ? piece.size() : piece.chunk().file_size());
+    }
+    file_ = staging_->Create(is_folder ? path.substr(remote_path_.size() + 1) : "",
+                             piece.chunk().file_size());
+    written_ = 0;
+  }
+
+  void Flush() {
+    if (buffered_ == 0) return;
+    file_->Write(written_, std::span(buffer_->bytes).first(RoundUp(buffered_, kBlockBytes)));
+    written_ += std::exchange(buffered_, 0);
+  }
+
+  std::string remote_path_;
+  std::string local_path_;
+  bool overwrite_;
+  std::optional<Staging> staging_;
+  std::unique_ptr<StagedFile> file_;
+  std::unique_ptr<Buffer> buffer_ = std::make_unique_for_overwrite<Buffer>();
+  uint64_t written_ = 0;
+  size_t buffered_ = 0;
+};
+
+// Checks that each chunk is sound and is the next one, and knows where to resume.
+class DownloadCursor {
+ public:
+  explicit DownloadCursor(const std::string& job_id) { request_.set_job_id(job_id); }
+
+  const v1::DownloadRequest& request() const { return request_; }
+  uint64_t received() const { return received_; }
+  bool is_complete() const { return is_complete_; }
+
+  void Advance(const v1::DownloadResponse& piece) {
+    const v1::Chunk& chunk = piece.chunk();
+    v1::Position& next = *request_.mutable_start();
+    const uint64_t end = next.offset() + chunk.data().size();
+    crc32_ = Crc32(crc32_, std::as_bytes(std::span(chunk.data())));
+    if (crc32_ != chunk.crc32() || end > chunk.file_size() ||
+        chunk.position().file_index() != next.file_index() ||
+        chunk.position().offset() != next.offset()) {
+      Fail(ErrorKind::kRetry, "{} arrived damaged", Quote(chunk.path()));
+    }
+    received_ += chunk.data().size();
+    const bool ends_file = end == chunk.file_size();
+    next.set_file_index(next.file_index() + (ends_file ? 1 : 0));
+    next.set_offset(ends_file ? 0 : end);
+    is_complete_ = next.file_index() == piece.file_count();
+  }
+
+ private:
+  v1::DownloadRequest request_;
+  uint64_t received_ = 0;
+  uint32_t crc32_ = 0;
+  bool is_complete_ = false;
+};
+
+// Returns whether all that the daemon holds was kept: a map may not be wanted.
+bool Fetch(const v1::Job& job, const v1::Conversion& local, Daemon& daemon, ProgressBar& progress) {
+  const auto started = std::chrono::steady_clock::now();
+  Arrival output(job.report().output(), local.output(), local.overwrite());
+  std::optional<Arrival> map;
+  bool kept_all = true;
+  DownloadCursor cursor(job.id());
+  const auto store = [&](const v1::DownloadResponse& piece) {
+    cursor.Advance(piece);
+    progress.Update("downloading", cursor.received(), piece.size());
+    if (output.Owns(piece.chunk().path())) return output.Store(piece);
+    kept_all = !local.emit_map().empty();
+    if (!kept_all) return;
+    if (!map) map.emplace(piece.chunk().path(), local.emit_map(), local.overwrite());
+    map->Store(piece);
+  };
+  daemon.Persist([&] {
+    if (!cursor.is_complete()) daemon.Download(cursor.request(), store);
+  });
+  if (!cursor.is_complete()) Fail(ErrorKind::kRetry, "the download ended early");
+  output.Publish([&] { daemon.CheckNotStopped(); });
+  if (map) map->Publish([] {});
+  progress.Finish("downloaded", cursor.received(), started);
+  return kept_all;
+}
+
+// Those of a conversion's inputs that are on this machine, and could therefore be overwritten.
+Inputs OpenLocalInputs(const v1::Conversion& local) {
+  const v1::Mapping& mapping = local.mapping();
+  Inputs inputs;
+  for (const std::string& path :
+       {local.input(), mapping.recipe_file().path(), mapping.name_map().path(),
+        mapping.layers().path(), mapping.like().path()}) {
+    if (IsRegularFile(path)) inputs.Open(path);
+  }
+  return inputs;
+}
+
+}  // namespace
+
+void CheckDownloadable(const v1::Conversion& local, const Inputs& uploaded) {
+  for (const std::string& path : {local.output(), local.emit_map()}) {
+    if (path.empty()) continue;
+    const Destination destination(FileSystem(), path);
+    destination.CheckApartFrom(uploaded);
+    destination.CheckApartFrom(OpenLocalInputs(local));
+    // Only the daemon knows yet whether the output is a folder, so take it to be like what is
+    // there.
+    if (const std::optional<FileStatus> status = FileSystem().Status(path)) {
+      destination.CheckReplaceable(status->kind == FileKind::kFolder, local.overwrite());
+    }
+  }
+}
+
+void Download(const v1::Job& job, const v1::Conversion& local, Daemon& daemon,
+              ProgressBar& progress) {
+  bool kept_all = false;
+  try {
+    kept_all = Fetch(job, local, daemon, progress);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::kRetry && error.kind() != ErrorKind::kCancelled) throw;
+    Fail(error.kind(), "{}\nthe daemon keeps the result for now: pdconv jobs wait {} -o {}",
+         error.what(), ShellWord(job.id()), ShellWord(local.output()));
+  }
+  if (kept_all) daemon.DeleteDownload(job.id());
+}
+
+}  // namespace pdconv::client

@@ -1,0 +1,70 @@
+#include "client/remote/remote_backend.h"
+
+#include "client/remote/download.h"
+#include "client/remote/job_control.h"
+#include "client/remote/shipment.h"
+
+namespace pdconv::client {
+
+void RemoteBackend::Inspect(const v1::Inspection& inspection, const ListingSink& sink) {
+  Shipment shipment(session_, daemon_);
+  daemon_.Inspect(shipment.Prepare(inspection), sink);
+  shipment.Release();
+}
+
+void RemoteBackend::DryRun(const v1::Conversion& conversion, const ListingSink& sink) {
+  // The uploads stay, for the conversion that is likely to follow.
+  daemon_.DryRun(Shipment(session_, daemon_).Prepare(conversion), sink);
+}
+
+v1::Report RemoteBackend::Convert(const v1::Conversion& conversion) {
+  Shipment shipment(session_, daemon_);
+  v1::SubmitJobRequest request;
+  *request.mutable_convert() = shipment.Prepare(conversion);
+  const v1::Job job = Run(request);
+  v1::Report report = ReportOf(job);
+  shipment.Release();
+  session_.progress.Finish("converted", report);
+  if (session_.options.upload) report.set_input(conversion.input());
+  if (session_.options.download) {
+    Download(job, conversion, daemon_, session_.progress);
+    report.set_output(conversion.output());
+  }
+  return report;
+}
+
+v1::Job RemoteBackend::Detach(const v1::Conversion& conversion) {
+  Shipment shipment(session_, daemon_);
+  v1::SubmitJobRequest request;
+  *request.mutable_convert() = shipment.Prepare(conversion);
+  v1::Job job = Submit(std::move(request));
+  shipment.Release();
+  return job;
+}
+
+v1::Job RemoteBackend::Submit(v1::SubmitJobRequest request) {
+  daemon_.CheckNotStopped();
+  request.set_request_id(RandomId());
+  v1::Job job;
+  try {
+    daemon_.Persist([&] { job = daemon_.SubmitJob(request); });
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::kCancelled) throw;
+    Fail(ErrorKind::kRetry,
+         "stopped while the daemon was away; it may have accepted the job, so see: pdconv jobs "
+         "list");
+  }
+  return job;
+}
+
+v1::Job RemoteBackend::Run(const v1::SubmitJobRequest& request) {
+  const std::string job_id = Submit(request).id();
+  try {
+    return FollowJob(daemon_, job_id, session_.progress);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::kCancelled) throw;
+    return StopJob(session_, job_id);
+  }
+}
+
+}  // namespace pdconv::client

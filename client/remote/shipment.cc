@@ -1,0 +1,119 @@
+#include "client/remote/shipment.h"
+
+#include <filesystem>
+
+#include "client/file_tree.h"
+#include "client/local_backend.h"
+#include "client/remote/download.h"
+#include "client/remote/upload.h"
+#include "client/terminal/listing.h"
+#include "common/base/text.h"
+#include "proto/rpc/conventions.h"
+
+namespace pdconv::client {
+namespace {
+
+// A request holds at most two such files, well under gRPC's 4 MiB. Larger ones are uploaded.
+constexpr uint64_t kMaxInlineBytes = kMiB;
+
+// A path of the daemon's own, even if it looks like one of a transfer.
+std::string DaemonPath(const std::string& path) {
+  const bool has_prefix =
+      path.starts_with(rpc::kUploadPrefix) || path.starts_with(rpc::kDownloadPrefix);
+  return has_prefix ? "./" + path : path;
+}
+
+template <typename Request>
+void SetWorkingDirectory(Request& request) {
+  request.set_working_directory(std::filesystem::current_path());
+  if (!IsUtf8(request.Utf8DebugString())) {
+    Fail(ErrorKind::kUsage,
+         "a daemon takes only UTF-8, and an argument or the working directory is not; rename it, "
+         "or convert without --server");
+  }
+}
+
+// Whether a file is the output of `pdconv inspect --json`, and not weights or their index.
+bool IsListingFile(const std::string& path) {
+  if (!IsRegularFile(path)) return false;
+  const SourcePtr file = Inputs().Open(path);
+  const std::string head = ReadBytes(*file, 0, std::min(file->size(), 64 * kKiB));
+  return head.find('\0') == std::string::npos && head.find("\"tensors\"") != std::string::npos;
+}
+
+std::string ListLocally(const std::string& path, Session& session) {
+  v1::Inspection inspection;
+  inspection.set_input(path);
+  LocalBackend backend(session, session.signals.any);
+  std::string json;
+  WriteListingJson([&](const ListingSink& sink) { backend.Inspect(inspection, sink); },
+                   ListingKind::kCheckpoint, [&](std::string_view text) { json += text; });
+  return json;
+}
+
+}  // namespace
+
+v1::Inspection Shipment::Prepare(v1::Inspection inspection) {
+  SetWorkingDirectory(inspection);
+  const ReadOptions reading{.select = inspection.select(), .everything = true};
+  inspection.set_input(session_.options.upload
+                           ? Send(PackCheckpoint(inspection.input(), reading, session_))
+                           : DaemonPath(inspection.input()));
+  return inspection;
+}
+
+v1::Conversion Shipment::Prepare(v1::Conversion conversion) {
+  const Options& options = session_.options;
+  SetWorkingDirectory(conversion);
+  purpose_ = JoinPath(conversion.working_directory(), conversion.output());
+  v1::Mapping& mapping = *conversion.mutable_mapping();
+
+  // Whatever can be refused here is, before a long upload.
+  Parcel input;
+  if (options.upload) {
+    CheckRequest(conversion, FileSystem());
+    input = PackCheckpoint(conversion.input(), {.select = mapping.select()}, session_);
+  }
+  if (options.download) CheckDownloadable(conversion, input.inputs);
+
+  if (mapping.has_recipe_file()) PlaceText(*mapping.mutable_recipe_file());
+  if (mapping.has_name_map()) PlaceText(*mapping.mutable_name_map());
+  if (mapping.has_layers()) PlaceText(*mapping.mutable_layers());
+  if (mapping.has_like()) PlaceTarget(*mapping.mutable_like());
+  conversion.set_input(options.upload ? Send(input) : DaemonPath(conversion.input()));
+  for (std::string* path : {conversion.mutable_output(), conversion.mutable_emit_map()}) {
+    if (path->empty()) continue;
+    *path = options.download ? std::string(rpc::kDownloadPrefix) + TransferName(*path)
+                             : DaemonPath(*path);
+  }
+  return conversion;
+}
+
+void Shipment::Release() {
+  for (const std::string& id : std::exchange(upload_ids_, {})) daemon_.DeleteUpload(id);
+}
+
+void Shipment::PlaceText(v1::TextFile& file) {
+  if (!IsRegularFile(file.path())) return file.set_path(DaemonPath(file.path()));
+  const SourcePtr source = Inputs().Open(file.path());
+  if (source->size() > kMaxInlineBytes) return file.set_path(Send(PackWhole(file.path())));
+  file.set_content(ReadBytes(*source, 0, source->size()));
+}
+
+void Shipment::PlaceTarget(v1::TextFile& target) {
+  if (IsListingFile(target.path())) return PlaceText(target);
+  if (!session_.options.upload || IsAbsent(target.path())) {
+    return target.set_path(DaemonPath(target.path()));
+  }
+  // Only a target's names and shapes matter, so its weights stay here.
+  std::string listing = ListLocally(target.path(), session_);
+  if (listing.size() <= kMaxInlineBytes) return target.set_content(std::move(listing));
+  target.set_path(Send(PackBytes(target.path(), std::move(listing))));
+}
+
+std::string Shipment::Send(const Parcel& parcel) {
+  upload_ids_.push_back(Upload(parcel, purpose_, daemon_, session_.progress));
+  return fmt::format("{}{}/{}", rpc::kUploadPrefix, upload_ids_.back(), parcel.entry);
+}
+
+}  // namespace pdconv::client

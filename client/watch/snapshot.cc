@@ -1,0 +1,59 @@
+#include "client/watch/snapshot.h"
+
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <sys/vfs.h>
+
+#include <algorithm>
+#include <array>
+#include <boost/container_hash/hash.hpp>
+#include <cerrno>
+#include <csignal>
+#include <filesystem>
+
+#include "client/file_tree.h"
+
+namespace pdconv::client {
+namespace {
+
+// The kernel refuses a read lease on a file that is open for writing.
+bool IsOpenForWriting(const std::string& path) {
+  // Network file systems refuse leases for reasons of their own.
+  static constexpr auto kLocal = std::to_array<int64_t>(
+      {EXT4_SUPER_MAGIC, XFS_SUPER_MAGIC, BTRFS_SUPER_MAGIC, TMPFS_MAGIC, OVERLAYFS_SUPER_MAGIC});
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
+  struct statfs volume{};
+  if (!file || fstatfs(file.get(), &volume) != 0) return false;
+  if (std::ranges::count(kLocal, volume.f_type) == 0) return false;
+  // A writer that comes before the file is closed raises a signal, and SIGIO would be fatal.
+  fcntl(file.get(), F_SETSIG, SIGURG);
+  return fcntl(file.get(), F_SETLEASE, F_RDLCK) != 0 && errno == EAGAIN;
+}
+
+std::string AsFolderPrefix(const std::string& path) {
+  return (std::filesystem::path(path) / "").lexically_normal();
+}
+
+}  // namespace
+
+Snapshot TakeSnapshot(const std::string& path, const std::string& output) {
+  const std::string output_prefix = AsFolderPrefix(output);
+  Snapshot snapshot;
+  ForEachFile(path, [&](const std::string& file, const FileStatus& status) {
+    if (AsFolderPrefix(file).starts_with(output_prefix)) return;
+    boost::hash_combine(snapshot.digest,
+                        std::tuple(file, status.inode, status.size, status.modified_ns));
+    snapshot.modified_ns = std::max(snapshot.modified_ns, status.modified_ns);
+  });
+  return snapshot;
+}
+
+bool HasWriter(const std::string& path) {
+  bool found = false;
+  ForEachFile(path, [&](const std::string& file, const FileStatus& status) {
+    found = found || (status.kind == FileKind::kFile && IsOpenForWriting(file));
+  });
+  return found;
+}
+
+}  // namespace pdconv::client

@@ -1,0 +1,154 @@
+#include "client/watch/watcher.h"
+
+#include <algorithm>
+
+#include "client/file_tree.h"
+#include "client/terminal/output.h"
+#include "client/terminal/report.h"
+#include "common/base/text.h"
+
+namespace pdconv::client {
+namespace {
+
+constexpr std::chrono::duration<double> kLongestPause = std::chrono::minutes(1);
+
+// One that cannot be read counts as unchanging, so that converting it reports the cause.
+Snapshot SnapshotOrBlank(const std::string& input, const std::string& output) {
+  try {
+    return TakeSnapshot(input, output);
+  } catch (const Error&) {
+    return {};
+  }
+}
+
+bool SaySame(const Error& left, const Error& right) {
+  return std::string_view(left.what()) == right.what();
+}
+
+}  // namespace
+
+Watcher::Watcher(Session& session, Backend& backend)
+    : session_(session),
+      backend_(backend),
+      pattern_(session.options.conversion.input(), session.options.conversion.output()),
+      conversion_(session.options.conversion) {
+  conversion_.set_skip_done(true);
+  conversion_.set_overwrite(true);
+  conversion_.set_output(pattern_.SampleOutput());
+  CheckRequest(conversion_, FileSystem());
+}
+
+bool Watcher::Look() {
+  DropDeleted();
+  PathPattern::Found found = pattern_.Find();
+  for (const Error& problem : found.problems) {
+    const auto is_same = [&](const Error& known) { return SaySame(known, problem); };
+    if (std::ranges::none_of(search_problems_, is_same)) Say(problem.what());
+  }
+  search_problems_ = std::move(found.problems);
+
+  bool changed = false;
+  for (auto& [input, output] : found.pairs) {
+    const Snapshot snapshot = SnapshotOrBlank(input, output);
+    const auto known = entries_.find(input);
+    if (known != entries_.end() && known->second.snapshot == snapshot) continue;
+    entries_[input] = {.output = std::move(output), .snapshot = snapshot};
+    changed = true;
+  }
+  return changed;
+}
+
+void Watcher::DropDeleted() {
+  std::erase_if(entries_, [](const auto& known) {
+    const auto& [input, entry] = known;
+    if (!IsAbsent(input)) return false;
+    if (!entry.done) Say(Quote(input) + " was deleted before it was converted");
+    return true;
+  });
+}
+
+void Watcher::ConvertSettled(Order order, const std::stop_token& stop) {
+  std::vector<std::pair<int64_t, std::string>> due;
+  for (const auto& [input, entry] : entries_) {
+    if (!entry.done && entry.next_attempt <= Clock::now()) {
+      due.emplace_back(entry.snapshot.modified_ns, input);
+    }
+  }
+  std::ranges::sort(due);
+  if (order == Order::kNewestFirst) std::ranges::reverse(due);
+  for (const auto& [modified, input] : due) {
+    if (stop.stop_requested()) return;
+    Attempt(input, entries_.at(input));
+  }
+}
+
+void Watcher::ForgiveFailures() {
+  for (auto& [input, entry] : entries_) entry.next_attempt = {};
+}
+
+bool Watcher::AllDone() const {
+  return std::ranges::all_of(entries_, [](const auto& known) { return known.second.done; });
+}
+
+void Watcher::CheckAllDone() const {
+  if (!search_problems_.empty()) {
+    Fail(search_problems_.front().kind(), "some folders could not be searched for checkpoints");
+  }
+  if (entries_.empty()) Say("nothing fits " + Quote(session_.options.conversion.input()));
+  std::optional<ErrorKind> worst;
+  size_t left = 0;
+  for (const auto& [input, entry] : entries_) {
+    if (entry.done) continue;
+    ++left;
+    if (!entry.failure) Say(Quote(input) + " is still being written");
+    // If running again could save even one, the exit code must say so.
+    if (worst != ErrorKind::kRetry)
+      worst = entry.failure ? entry.failure->kind() : ErrorKind::kRetry;
+  }
+  if (worst) Fail(*worst, "{} of {} not converted", left, Count(entries_.size(), "checkpoint"));
+}
+
+void Watcher::Attempt(const std::string& input, Entry& entry) {
+  const auto is_unchanged = [&] { return SnapshotOrBlank(input, entry.output) == entry.snapshot; };
+  v1::Report report;
+  try {
+    if (!is_unchanged() || HasWriter(input)) return;
+    CheckOutputIsOwn(input, entry);
+    conversion_.set_input(input);
+    conversion_.set_output(entry.output);
+    report = backend_.Convert(conversion_);
+  } catch (const Error& error) {
+    session_.progress.Clear();
+    if (error.kind() == ErrorKind::kUsage || error.kind() == ErrorKind::kCancelled) throw;
+    // Otherwise the trainer was at work on it, which the next look will find.
+    if (is_unchanged()) NoteFailure(input, entry, error);
+    return;
+  }
+  entry.done = true;
+  PrintConversion(report, session_.options.json);
+  FlushResults();
+}
+
+void Watcher::NoteFailure(const std::string& input, Entry& entry, const Error& error) {
+  if (!entry.failure || !SaySame(*entry.failure, error)) {
+    Say(fmt::format("{} is not converted: {}", Quote(input), error.what()));
+  }
+  entry.failure = error;
+  const std::chrono::duration<double> interval(session_.options.interval_seconds);
+  entry.pause = std::min(std::max(2 * entry.pause, interval), kLongestPause);
+  entry.next_attempt = error.kind() == ErrorKind::kInvalid
+                           ? Clock::time_point::max()
+                           : Clock::now() + std::chrono::ceil<Clock::duration>(entry.pause);
+}
+
+// "{a}{b}" is the same for 1 and 23 as for 12 and 3.
+void Watcher::CheckOutputIsOwn(const std::string& input, const Entry& entry) const {
+  for (const auto& [other_input, other] : entries_) {
+    if (other.output == entry.output && other_input != input) {
+      Refuse("{} would also be the output of {}; put some text between the captures",
+             Quote(entry.output), Quote(other_input));
+    }
+  }
+}
+
+}  // namespace pdconv::client

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <chrono>
+#include <map>
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "client/backend.h"
+#include "client/watch/path_pattern.h"
+#include "client/watch/snapshot.h"
+
+namespace pdconv::client {
+
+// Converts checkpoints once they have stopped changing. It keeps nothing on disk: after a restart
+// each output's own fingerprint shows that it is done. A checkpoint that fails is reported and
+// does not throw; only bad usage and cancelling do.
+class Watcher {
+ public:
+  enum class Order { kOldestFirst, kNewestFirst };
+
+  Watcher(Session& session, Backend& backend);
+
+  // Notes what has appeared, changed or gone, and returns whether anything appeared or changed.
+  bool Look();
+
+  // Forgets what has gone since, without taking on anything new.
+  void DropDeleted();
+
+  // Converts each checkpoint that is as the last Look() saw it, unless it is done, is open for
+  // writing or has failed lately. Starts no more once `stop` is stopped.
+  void ConvertSettled(Order order, const std::stop_token& stop);
+
+  // Gives each checkpoint that has failed one more attempt.
+  void ForgiveFailures();
+
+  bool AllDone() const;
+
+  // Throws unless all that the last Look() saw is converted.
+  void CheckAllDone() const;
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  struct Entry {
+    std::string output;
+    Snapshot snapshot;
+    bool done = false;
+    std::optional<Error> failure;
+    Clock::time_point next_attempt;
+    std::chrono::duration<double> pause{0};
+  };
+
+  void Attempt(const std::string& input, Entry& entry);
+  void NoteFailure(const std::string& input, Entry& entry, const Error& error);
+  void CheckOutputIsOwn(const std::string& input, const Entry& entry) const;
+
+  Session& session_;
+  Backend& backend_;
+  PathPattern pattern_;
+  v1::Conversion conversion_;
+  std::map<std::string, Entry> entries_;
+  std::vector<Error> search_problems_;
+};
+
+}  // namespace pdconv::client
