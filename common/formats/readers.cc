@@ -35,10 +35,10 @@ struct ReaderRow {
 // The first to know an input reads it, so formats with a signature come before those without.
 const std::vector<ReaderRow> kReaders = {
     {Takes::kFile, Nests::kNo, dcp::RefusePart},
+    {Takes::kFile, Nests::kNo, safetensors::Read},
     {Takes::kFile, Nests::kYes, torch::ReadZip},
     {Takes::kFile, Nests::kYes, torch::ReadStream},
     {Takes::kFile, Nests::kYes, torch::ReadTarFile},
-    {Takes::kFile, Nests::kNo, safetensors::Read},
     {Takes::kFile, Nests::kNo, huggingface::ReadIndex},
     {Takes::kFile, Nests::kYes, torch::ReadPlainPickle},
     {Takes::kFile, Nests::kYes, paddle::ReadPdparams},
@@ -49,6 +49,7 @@ const std::vector<ReaderRow> kReaders = {
     {Takes::kFolder, Nests::kYes, dcp::ReadFolder},
     {Takes::kFolder, Nests::kYes, huggingface::ReadFolder},
     {Takes::kFolder, Nests::kNo, paddle::ReadTensorFolder},
+    {Takes::kFolder, Nests::kYes, huggingface::ReadAnyWeightsIn},
 };
 
 constexpr uint64_t kHeadBytes = 4 * kKiB;

@@ -70,6 +70,9 @@ void RefuseUnknownInput(const Input& input) {
     Refuse("this folder holds no checkpoint; pass the file or folder that has the weights");
   }
   if (input.head.empty()) Refuse("it is empty; save or fetch it again");
+  if (input.head.find("{\"") == sizeof(uint64_t)) {
+    Refuse("its safetensors header is empty or past the limit of 100 MB; save or fetch it again");
+  }
   std::string_view head = input.head;
   head.remove_prefix(std::min(head.find_first_not_of(" \t\r\n\xEF\xBB\xBF"), head.size()));
   for (const auto& [sign, verdict] : kFileTelltales) {

@@ -52,6 +52,15 @@ TEST(SafetensorsReader, RefusesAHeaderThatDisagreesWithTheData) {
   }
 }
 
+TEST(SafetensorsReader, LeavesOtherFormatsWithABraceThereAlone) {
+  // A v1 file of 0x227B values has `{"` where safetensors does.
+  const std::string v1 =
+      std::string("\0\0\0\0\4\0\0\0{\"\0\0\0\0\0\0", 16) + std::string(4 * 0x227B, '\0');
+  EXPECT_EQ(ReadBytesAsFile(v1).format, "v1");
+  EXPECT_THAT([] { ReadBytesAsFile(std::string(8, '\xff') + "{\"a\""); },
+              IsRefused("limit of 100 MB"));
+}
+
 TEST(SafetensorsReader, ListsPackedTypesWithAProblem) {
   const Checkpoint packed = ReadBytesAsFile(OneTensor("w", "", "F4"));
   EXPECT_EQ(EntryNamed(packed, "w").foreign_dtype, "F4");
@@ -115,7 +124,7 @@ TEST_F(ShardedFolder, IsRefusedInPart) {
   EXPECT_THAT([&] { Read(shard); }, IsRefused("one of 2 shards"));
   EXPECT_THAT(NamesIn(Read(shard, {.select = "."})), ElementsAre("a"));
   WriteIndex(R"("a": "model-00001-of-00002.safetensors")");
-  EXPECT_THAT(read, IsRefused("names only 1 of 2 shards"));
+  EXPECT_THAT(read, IsRefused("leaves out the shard 'model-00002-of-00002.safetensors'"));
   WriteIndex(fmt::format(R"({}, "c": "model-00002-of-00002.safetensors")", kBoth));
   EXPECT_THAT(read, IsRefused("puts 'c' in 'model-00002-of-00002.safetensors', which lacks it"));
   WriteIndex(R"("c": "model-00002-of-00002.safetensors", "a": "model-00001-of-00002.safetensors")");
@@ -147,7 +156,9 @@ TEST(ModelFolder, PrefersAsHuggingFaceDoesButNeverAnEarlierOutput) {
   const auto choice = [&] { return Read(folder.path()).table.notes.at(0); };
   EXPECT_THAT(choice, IsRefused("holds no checkpoint"));
   folder.Write("training_args.bin", "");
-  folder.Write("model.safetensors", OneTensor("w", kOurs));
+  folder.Write("out.safetensors", OneTensor("w", kOurs));
+  EXPECT_EQ(choice(), "read 'out.safetensors'");
+  std::filesystem::rename(folder / "out.safetensors", folder / "model.safetensors");
   EXPECT_EQ(choice(), "read 'model.safetensors'");
   folder.Write("best.pth", OneTensor("w"));
   EXPECT_EQ(choice(), "read 'best.pth', not 'model.safetensors'");

@@ -118,6 +118,11 @@ TEST(Pickle, DecodesBytesThatAreSpelledAsText) {
   EXPECT_THAT([&] { decode(encoded("\xC4\x80" + latin1)); }, IsRefused("spells bytes wrongly"));
 }
 
+TEST(Pickle, ReadsADictThatIsItsOwnStateOnce) {
+  const std::string easy_dict = "ceasydict\nEasyDict\n)\x81(Vw\nq\1" + View() + "q\2u(h\1h\2db";
+  EXPECT_THAT(NamesIn(ReadObject(easy_dict)), ElementsAre("w"));
+}
+
 TEST(Selection, TakesTheOneTableOfWeights) {
   const std::string layer = Dict({{"fc.weight", View()}});
   const std::string optimizer = Dict({{"state", Dict({{"m", View()}})}, {"param_groups", "]"}});

@@ -28,8 +28,9 @@ constexpr auto kUsualNames = std::to_array<std::string_view>({
     "model_state.pdparams",
 });
 constexpr size_t kUnusual = 2 * kUsualNames.size();
-constexpr auto kWeightExtensions = std::to_array<std::string_view>(
-    {".safetensors", ".bin", ".pt", ".pth", ".pth.tar", ".ckpt", ".pdparams"});
+constexpr auto kWeightExtensions =
+    std::to_array<std::string_view>({".safetensors", ".bin", ".pt", ".pth", ".pth.tar", ".ckpt",
+                                     ".pkl", ".th", ".t7", ".pdparams"});
 // What trainers save beside the weights.
 constexpr auto kBookkeepingStems = std::to_array<std::string_view>(
     {".", "training_args", "optimizer", "scheduler", "rng_state", "random_states", "scaler",
@@ -134,26 +135,20 @@ std::optional<Checkpoint> ReadCachedRepository(const Input& folder) {
   const std::string commit = folder.inputs.files().Status(main)
                                  ? boost::trim_copy(folder.inputs.ReadWhole(main, kKiB))
                                  : "";
-  if (commit.empty() || commit.find_first_not_of("0123456789abcdef") != std::string::npos) {
+  // A snapshot that is itself a repository could only be a link that loops.
+  if (commit.empty() || BaseName(ParentPath(folder.path)) == "snapshots" ||
+      commit.find_first_not_of("0123456789abcdef") != std::string::npos) {
     Refuse("it is a cached repository with no main branch; pass a folder under its snapshots/");
   }
-  const std::string snapshot = JoinPath(folder.path, "snapshots/" + commit);
-  return ReadFolder({.path = snapshot,
-                     .options = folder.options,
-                     .inputs = folder.inputs,
-                     .names = folder.inputs.files().List(snapshot)});
+  return ReadCheckpoint(JoinPath(folder.path, "snapshots/" + commit), folder.options,
+                        folder.inputs);
 }
 
 std::string IfModelFolder(const std::string& folder, const Inputs& inputs) {
   return inputs.files().Status(JoinPath(folder, "config.json")) ? folder : "";
 }
 
-}  // namespace
-
-std::optional<Checkpoint> ReadFolder(const Input& input) {
-  const std::vector<Candidate> candidates = CandidatesIn(input);
-  CheckNoOrphanShards(input, candidates);
-  if (candidates.empty()) return ReadCachedRepository(input);
+Checkpoint ReadBest(const Input& input, const std::vector<Candidate>& candidates) {
   const Candidate& best = candidates.front();
   const std::span others = std::span(candidates).subspan(1);
   if (best.preference == kUnusual && !others.empty() &&
@@ -168,6 +163,21 @@ std::optional<Checkpoint> ReadFolder(const Input& input) {
   if (!others.empty()) note += ", not " + ListCandidates(others);
   checkpoint.table.notes.insert(checkpoint.table.notes.begin(), std::move(note));
   return checkpoint;
+}
+
+}  // namespace
+
+std::optional<Checkpoint> ReadFolder(const Input& input) {
+  const std::vector<Candidate> candidates = CandidatesIn(input);
+  CheckNoOrphanShards(input, candidates);
+  if (candidates.empty()) return ReadCachedRepository(input);
+  if (candidates[0].may_be_output && candidates[0].preference == kUnusual) return std::nullopt;
+  return ReadBest(input, candidates);
+}
+
+std::optional<Checkpoint> ReadAnyWeightsIn(const Input& folder) {
+  const std::vector<Candidate> candidates = CandidatesIn(folder);
+  return candidates.empty() ? std::nullopt : std::optional(ReadBest(folder, candidates));
 }
 
 std::string ModelFolderOf(const Input& file) {

@@ -13,6 +13,9 @@ namespace {
 
 constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 constexpr size_t kMaxShardNotes = 4;
+constexpr std::string_view kOf = "-of-";
+constexpr std::string_view kDisagreement =
+    "the index and its shards disagree, so fetch them all again";
 
 struct WeightMap {
   // Each shard's tensors.
@@ -43,12 +46,30 @@ void CheckAgreement(std::vector<std::string> listed, const Table& table, std::st
   std::ranges::sort(held);
   std::ranges::sort(listed);
   const auto [next_listed, next_held] = std::ranges::mismatch(listed, held);
-  const std::string_view advice = "the index and its shards disagree, so fetch them all again";
   if (next_listed != listed.end() && (next_held == held.end() || *next_listed < *next_held)) {
-    Refuse("it puts {} in {}, which lacks it; {}", Quote(*next_listed), Quote(shard), advice);
+    Refuse("it puts {} in {}, which lacks it; {}", Quote(*next_listed), Quote(shard),
+           kDisagreement);
   }
   if (next_held != held.end()) {
-    Refuse("it does not put {} in {}, which has it; {}", Quote(*next_held), Quote(shard), advice);
+    Refuse("it does not put {} in {}, which has it; {}", Quote(*next_held), Quote(shard),
+           kDisagreement);
+  }
+}
+
+// "model-00002-of-00003.bin" without its own number.
+std::string SeriesOf(std::string_view shard) {
+  const size_t of = shard.rfind(kOf);
+  return fmt::format("{}{}", shard.substr(0, shard.rfind('-', of - 1)), shard.substr(of));
+}
+
+void CheckNoUnlistedShard(const WeightMap& map, const Input& index) {
+  const std::string& first = map.shards.begin()->first;
+  if (std::cmp_greater_equal(map.shards.size(), ShardCountInName(first))) return;
+  for (const std::string& name : index.inputs.files().List(ParentPath(index.path))) {
+    if (ShardCountInName(name) > 0 && SeriesOf(name) == SeriesOf(first) &&
+        !map.shards.contains(name)) {
+      Refuse("it leaves out the shard {}; {}", Quote(name), kDisagreement);
+    }
   }
 }
 
@@ -95,10 +116,7 @@ std::optional<Checkpoint> ReadIndex(const Input& input) {
   WeightMap map =
       ReadWeightMap(Subrange(input.file, start, input.file->size() - start), input.inputs);
   if (map.shards.empty()) Refuse("it has no tensors in a \"weight_map\"; fetch the index again");
-  if (const int shards = ShardCountInName(map.shards.begin()->first);
-      std::cmp_less(map.shards.size(), shards)) {
-    Refuse("it names only {} of {} shards; fetch the index again", map.shards.size(), shards);
-  }
+  CheckNoUnlistedShard(map, input);
   Checkpoint whole;
   whole.table.entries.reserve(map.tensors);
   for (auto& [name, listed] : map.shards) {
@@ -111,11 +129,11 @@ std::optional<Checkpoint> ReadIndex(const Input& input) {
 }
 
 int ShardCountInName(std::string_view name) {
-  constexpr std::string_view kOf = "-of-";
+  constexpr size_t kDigits = 5;
   const size_t of = name.rfind(kOf);
   if (of == std::string_view::npos) return 0;
   const size_t dash = name.substr(0, of).find_last_not_of("0123456789");
-  if (dash == std::string_view::npos || name[dash] != '-' || of - dash <= 3) return 0;
+  if (dash == std::string_view::npos || name[dash] != '-' || of - dash <= kDigits) return 0;
   int count = 0;
   std::from_chars(name.data() + of + kOf.size(), name.data() + name.size(), count);
   return count;

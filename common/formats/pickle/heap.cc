@@ -3,13 +3,14 @@
 #include <cstring>
 
 #include "common/base/error.h"
-#include "common/base/sizes.h"
+#include "common/base/limits.h"
 
 namespace pdconv::pickle {
 namespace {
 
 constexpr int64_t kSmallIntLimit = int64_t{1} << 29;
 constexpr size_t kMaxShortTuple = 64;
+constexpr uint64_t kLooksPerVisit = 4;
 constexpr size_t kMaxAddress = size_t{1} << 30;
 
 template <typename T>
@@ -25,7 +26,8 @@ T FieldAfter(const Word* header) {
 }
 
 [[noreturn]] void RefuseTarget() {
-  Refuse("its pickle adds to an object that holds nothing; it is damaged, so save or fetch it again");
+  Refuse(
+      "its pickle adds to an object that holds nothing; it is damaged, so save or fetch it again");
 }
 
 }  // namespace
@@ -76,7 +78,16 @@ Word Heap::NewTuple(std::span<const Word> items) {
 Word Heap::NewContainer(Kind kind) { return NewSequence(kind, {}); }
 
 Word Heap::NewRecord(Kind kind, std::initializer_list<Word> fields) {
-  return NewNode(kind, 0, std::as_bytes(std::span(fields)));
+  const Word record = NewNode(kind, 0, std::as_bytes(std::span(fields)));
+  if (kind == Kind::kGlobal) globals_.push_back(record);
+  return record;
+}
+
+void Heap::CountLooks(size_t looks) const {
+  looks_ += looks;
+  if (looks_ > kLooksPerVisit * kMaxVisits) {
+    Refuse("its objects take more than the limit of {} visits; save the weights alone", kMaxVisits);
+  }
 }
 
 // An object's number is 0 until it is given something, and then its additions' index plus one.

@@ -46,6 +46,7 @@ struct Span {
 
 // Owns the objects of the pickles in one source; read them through Value. A checkpoint may hold
 // millions, so they are packed in 32-bit words: a header with the kind, and then the fields.
+// For one thread.
 class Heap {
  public:
   static constexpr Word kNone = 0b0010;
@@ -70,6 +71,12 @@ class Heap {
   Word NewContainer(Kind kind);
   // A global (module, name), an object (callable, args) or a persistent reference (id).
   Word NewRecord(Kind kind, std::initializer_list<Word> fields);
+
+  // Every class and function that the pickles name.
+  std::span<const Word> globals() const { return globals_; }
+  // Shared objects can make a small pickle take any time to read, so each look at an item or a pair
+  // is counted. Fails with kInvalid past the limit.
+  void CountLooks(size_t looks) const;
 
   // Each fails with kInvalid if `target` is not of a kind that takes it.
   void AddItems(Word target, std::span<const Word> items);
@@ -131,6 +138,8 @@ class Heap {
   size_t next_address_ = 0;
   std::deque<std::vector<Word>> sequences_;
   std::deque<Additions> additions_;
+  std::vector<Word> globals_;
+  mutable uint64_t looks_ = 0;
 };
 
 }  // namespace pdconv::pickle

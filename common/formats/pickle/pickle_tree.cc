@@ -1,6 +1,5 @@
 #include "common/formats/pickle/pickle_tree.h"
 
-#include <algorithm>
 #include <string>
 
 namespace pdconv::pickle {
@@ -27,6 +26,17 @@ void VisitPairs(Value table, const Tree::ChildVisitor& visit) {
 void VisitItems(Value table, const Tree::ChildVisitor& visit) {
   const Value no_key(table.heap(), Heap::kNone);
   for (size_t i = 0; i < table.size(); ++i) VisitChild(no_key, i, table[i], visit);
+}
+
+// Subclasses of dict such as EasyDict have each pair as an attribute too.
+bool StateRepeatsPairs(Value object) {
+  const std::span<const Word> pairs = object.heap().PairsOf(object.word());
+  const std::span<const Word> attributes = object.heap().PairsOf(object.state().word());
+  if (pairs.empty() || pairs.size() != attributes.size()) return false;
+  for (size_t key = 0; key < pairs.size(); key += 2) {
+    if (pairs[key] != attributes[key]) return false;
+  }
+  return true;
 }
 
 // Attributes are an object's children. Any other state is a child of its own.
@@ -57,11 +67,7 @@ void PickleTree::ForEachChild(Node table, const ChildVisitor& visit) const {
   if (value.kind() != Kind::kObject || value.name() == "OrderedDict") return;
   const Value args = value.args();
   if (args.size() != 1 || args[0].kind() != Kind::kDict) VisitItems(args, visit);
-  // Some subclasses of dict are their own __dict__, and so repeat their pairs as their state.
-  const size_t pairs = heap_.PairsOf(value.word()).size();
-  const bool repeats = pairs > 0 && std::ranges::equal(heap_.PairsOf(value.word()),
-                                                       heap_.PairsOf(value.state().word()));
-  if (!repeats) VisitState(value.state(), visit);
+  if (!StateRepeatsPairs(value)) VisitState(value.state(), visit);
 }
 
 }  // namespace pdconv::pickle

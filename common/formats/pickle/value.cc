@@ -70,6 +70,7 @@ size_t Value::size() const { return heap_->ItemsOf(word_).size(); }
 
 Value Value::operator[](size_t index) const {
   const std::span<const Word> items = heap_->ItemsOf(word_);
+  heap_->CountLooks(1);
   if (index >= items.size()) {
     Refuse("its pickle has {} with no item {}; it is damaged, so save or fetch it again",
            KindName(kind()), index);
@@ -88,6 +89,7 @@ void Value::ForEachPair(const PairVisitor& visit) const {
     }
   }
   const std::span<const Word> pairs = heap_->PairsOf(word_);
+  heap_->CountLooks(pairs.size() / 2);
   for (size_t i = 0; i < pairs.size(); i += 2) visit(At(pairs[i]), At(pairs[i + 1]));
 }
 

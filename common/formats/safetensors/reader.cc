@@ -14,17 +14,14 @@ namespace {
 constexpr uint64_t kLengthBytes = sizeof(uint64_t);
 constexpr uint64_t kMaxHeaderBytes = 100'000'000;
 
-// The length of the header, if the file starts with one.
+// The length of the header, if the file starts with one. No other format starts with so small a
+// number and a brace.
 std::optional<uint64_t> HeaderLength(std::string_view head) {
   const size_t brace = head.find_first_not_of(" \t\r\n", kLengthBytes);
   if (brace == std::string_view::npos || head[brace] != '{') return std::nullopt;
-  const size_t next = head.find_first_not_of(" \t\r\n", brace + 1);
-  if (next != std::string_view::npos && head[next] != '"' && head[next] != '}') return std::nullopt;
   uint64_t length = 0;
   std::memcpy(&length, head.data(), sizeof length);
-  // No other format has a brace and a quote here, but text might, and text has no small bytes.
-  const auto top = static_cast<uint8_t>(length >> 56);
-  return length >= 2 && (top < '\t' || top > '~') ? std::optional(length) : std::nullopt;
+  return length >= 2 && length <= kMaxHeaderBytes ? std::optional(length) : std::nullopt;
 }
 
 std::string_view MetadataAt(const Header& header, std::string_view key) {
@@ -90,10 +87,6 @@ void NoteTiedTensors(const Header& header, Table& table) {
 std::optional<Checkpoint> Read(const Input& input) {
   const std::optional<uint64_t> length = HeaderLength(input.head);
   if (!length) return std::nullopt;
-  if (*length > kMaxHeaderBytes) {
-    Refuse("its header claims {} bytes, past safetensors' limit of 100 MB; save or fetch it again",
-           *length);
-  }
   const SourcePtr json = Subrange(input.file, kLengthBytes, *length);
   const uint64_t data_offset = kLengthBytes + *length;
   Header header = ParseHeader(json, input.file->size() - data_offset, input.inputs);

@@ -68,10 +68,9 @@ void ScriptClasses::ForEachChild(pickle::Value instance, const Tree::ChildVisito
   std::ranges::for_each(weights.parameters, visit_named);
   if (weights.buffers) std::ranges::for_each(*weights.buffers, visit_named);
   attributes.ForEachPair([&](pickle::Value key, pickle::Value child) {
-    const bool is_state =
-        child.module().starts_with("__torch__") || (!weights.buffers && IsTensor(child));
-    // The rest are still visited, as nothing, so that they count against the limit on visits.
-    is_state ? visit_named(key.AsText()) : visit({}, pickle::Heap::kNone);
+    if (child.module().starts_with("__torch__") || (!weights.buffers && IsTensor(child))) {
+      visit_named(key.AsText());
+    }
   });
 }
 

@@ -2,7 +2,6 @@
 #include <unordered_map>
 
 #include "common/base/checked.h"
-#include "common/base/sizes.h"
 #include "common/base/text.h"
 #include "common/formats/pickle/machine.h"
 #include "common/formats/pickle/payload.h"
@@ -109,13 +108,15 @@ std::optional<Checkpoint> ReadStream(const Input& input) {
 }
 
 std::optional<Checkpoint> ReadPlainPickle(const Input& input) {
-  constexpr uint64_t kSearchedBytes = 256 * kKiB;
-  if (!input.head.starts_with('\x80')) return std::nullopt;
-  const std::string start = ReadBytes(*input.file, 0, std::min(input.file->size(), kSearchedBytes));
-  if (start.find("_load_from_bytes") == std::string::npos) return std::nullopt;
+  const std::string_view head = input.head;
+  if (head.size() < 2 || head[0] != '\x80' || head[1] < 2 || head[1] > 5) return std::nullopt;
   pickle::Heap heap(input.file);
   ByteReader reader(input.file);
   const pickle::Value root = pickle::Load(reader, heap, input.inputs);
+  const auto is_torchs = [&](pickle::Word global) {
+    return pickle::Value(heap, global).module().starts_with("torch._");
+  };
+  if (std::ranges::none_of(heap.globals(), is_torchs)) return std::nullopt;
   std::unordered_map<pickle::Word, Storage> opened;
   const auto open = [&](pickle::Value call) {
     Storage& storage = opened[call.word()];
