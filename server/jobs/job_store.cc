@@ -1,0 +1,213 @@
+#include "server/jobs/job_store.h"
+
+#include <google/protobuf/io/coded_stream.h>
+#include <google/protobuf/io/zero_copy_stream_impl_lite.h>
+#include <google/protobuf/util/time_util.h>
+
+#include <algorithm>
+#include <charconv>
+#include <limits>
+
+#include "common/base/sizes.h"
+#include "common/base/text.h"
+#include "proto/rpc/errors.h"
+#include "server/support/crypto.h"
+
+namespace pdconv::server {
+namespace {
+
+constexpr int kDefaultPageSize = 100;
+constexpr int kMaxPageSize = 1000;
+constexpr uint64_t kPageBytes = kMiB;
+
+// Equal requests give equal bytes, whatever the order of their maps.
+std::string CanonicalBytes(const v1::SubmitJobRequest& request) {
+  std::string bytes;
+  bytes.reserve(request.ByteSizeLong());
+  {
+    google::protobuf::io::StringOutputStream sink(&bytes);
+    google::protobuf::io::CodedOutputStream stream(&sink);
+    stream.SetSerializationDeterministic(true);
+    request.SerializeWithCachedSizes(&stream);
+  }
+  return bytes;
+}
+
+void RequireJob(Rows& rows, const std::string& id) {
+  if (rows.Next()) return;
+  throw rpc::StatusError(grpc::NOT_FOUND,
+                         fmt::format("there is no job {}; it may have expired", Quote(id)));
+}
+
+// A page token is the number of the first job on its page.
+int64_t PageStart(const std::string& token) {
+  int64_t number = std::numeric_limits<int64_t>::max();
+  const char* end = token.data() + token.size();
+  const auto parsed = std::from_chars(token.data(), end, number);
+  if (!token.empty() && (parsed.ec != std::errc() || parsed.ptr != end)) {
+    Fail(ErrorKind::kUsage, "{} is not the token of a page", Quote(token));
+  }
+  return number;
+}
+
+// The newest jobs in some states, up to a number. Each state's come from the index, so a filter
+// that few jobs pass never scans the history.
+std::vector<int64_t> NewestNumbers(Connection& db, const v1::ListJobsRequest& request, int count) {
+  const int64_t start = PageStart(request.page_token());
+  std::vector<int64_t> numbers;
+  for (int state = v1::Job::QUEUED; state <= v1::Job::State_MAX; ++state) {
+    if (!request.states().empty() && std::ranges::count(request.states(), state) == 0) continue;
+    Rows rows = db.Query(
+        "SELECT number FROM jobs WHERE state = ? AND number <= ? ORDER BY number DESC LIMIT ?",
+        state, start, count);
+    while (rows.Next()) numbers.push_back(rows.Integer(0));
+  }
+  std::ranges::sort(numbers, std::greater());
+  return numbers;
+}
+
+}  // namespace
+
+bool IsFinished(const v1::Job& job) {
+  return job.state() != v1::Job::QUEUED && job.state() != v1::Job::RUNNING;
+}
+
+v1::Conversion& WorkOf(v1::SubmitJobRequest& request) {
+  return *(request.has_verify() ? request.mutable_verify() : request.mutable_convert());
+}
+
+google::protobuf::Timestamp Now() {
+  const std::chrono::nanoseconds time = std::chrono::system_clock::now().time_since_epoch();
+  return google::protobuf::util::TimeUtil::NanosecondsToTimestamp(time.count());
+}
+
+std::optional<v1::Job> JobStore::FindRepeat(const v1::SubmitJobRequest& request) {
+  if (request.request_id().empty()) return std::nullopt;
+  std::string digest;
+  auto job = database_.Read([&](Connection& db) -> std::optional<v1::Job> {
+    Rows rows =
+        db.Query("SELECT job, request_digest FROM jobs WHERE request_id = ?", request.request_id());
+    if (!rows.Next()) return std::nullopt;
+    digest = rows.Bytes(1);
+    return rows.Parse<v1::Job>(0);
+  });
+  if (job && digest != Sha256(CanonicalBytes(request))) {
+    Fail(ErrorKind::kUsage, "the request id {} belongs to job {}, which differs; use a new id",
+         Quote(request.request_id()), job->id());
+  }
+  return job;
+}
+
+bool JobStore::Add(const v1::Job& job, const v1::SubmitJobRequest& request) {
+  const std::string bytes = CanonicalBytes(request);
+  const std::string digest = Sha256(bytes);
+  bool added = false;
+  database_.Write([&](Connection& db) {
+    if (db.Query("SELECT 1 FROM jobs WHERE request_id = ?", job.request_id()).Next()) return;
+    db.Run(
+        "INSERT INTO jobs (id, request_id, request_digest, state, job) "
+        "VALUES (?, nullif(?, x''), ?, ?, ?)",
+        job.id(), job.request_id(), digest, job.state(), job.SerializeAsString());
+    db.Run("INSERT INTO requests VALUES (?, ?)", job.id(), bytes);
+    added = true;
+  });
+  return added;
+}
+
+void JobStore::Update(const v1::Job& job) {
+  database_.Write([&](Connection& db) {
+    db.Run("UPDATE jobs SET state = ?, finish_time = nullif(?, 0), job = ? WHERE id = ?",
+           job.state(), job.finish_time().seconds(), job.SerializeAsString(), job.id());
+    if (!IsFinished(job)) return;
+    db.Run("UPDATE jobs SET report = NULL WHERE id = ?", job.id());
+    db.Run("DELETE FROM requests WHERE job_id = ?", job.id());
+  });
+}
+
+void JobStore::RequestCancel(const std::string& id) {
+  database_.Write(
+      [&](Connection& db) { db.Run("UPDATE jobs SET cancel_requested = 1 WHERE id = ?", id); });
+}
+
+void JobStore::NoteReport(const std::string& id, const v1::Report& report) {
+  database_.Write([&](Connection& db) {
+    db.Run("UPDATE jobs SET report = ? WHERE id = ?", report.SerializeAsString(), id);
+  });
+}
+
+void JobStore::Expire(std::chrono::seconds age) {
+  const int64_t cutoff = Now().seconds() - age.count();
+  database_.Write([&](Connection& db) {
+    db.Run(
+        "DELETE FROM jobs WHERE number IN "
+        "(SELECT number FROM jobs WHERE finish_time < ? LIMIT 2000)",
+        cutoff);
+  });
+}
+
+v1::Job JobStore::Get(const std::string& id) {
+  return database_.Read([&](Connection& db) {
+    Rows rows = db.Query("SELECT job FROM jobs WHERE id = ?", id);
+    RequireJob(rows, id);
+    return rows.Parse<v1::Job>(0);
+  });
+}
+
+v1::ListJobsResponse JobStore::List(const v1::ListJobsRequest& request) {
+  if (request.page_size() < 0) Fail(ErrorKind::kUsage, "page_size cannot be negative");
+  const int size =
+      request.page_size() == 0 ? kDefaultPageSize : std::min(request.page_size(), kMaxPageSize);
+  return database_.Read([&](Connection& db) {
+    // While this has a row, the queries below see one moment.
+    Rows snapshot = db.Query("SELECT 1 FROM jobs LIMIT 1");
+    snapshot.Next();
+    v1::ListJobsResponse page;
+    uint64_t bytes = 0;
+    for (const int64_t number : NewestNumbers(db, request, size + 1)) {
+      if (page.jobs_size() == size || bytes >= kPageBytes) {
+        page.set_next_page_token(std::to_string(number));
+        break;
+      }
+      Rows rows = db.Query("SELECT job FROM jobs WHERE number = ?", number);
+      rows.Next();
+      bytes += rows.Bytes(0).size();
+      *page.add_jobs() = rows.Parse<v1::Job>(0);
+    }
+    return page;
+  });
+}
+
+std::vector<std::string> JobStore::UnfinishedIds() {
+  return database_.Read([](Connection& db) {
+    std::vector<std::string> ids;
+    Rows rows = db.Query("SELECT id FROM jobs WHERE state IN (?, ?) ORDER BY number",
+                         v1::Job::QUEUED, v1::Job::RUNNING);
+    while (rows.Next()) ids.emplace_back(rows.Bytes(0));
+    return ids;
+  });
+}
+
+JobStore::Record JobStore::GetRecord(const std::string& id) {
+  return database_.Read([&](Connection& db) {
+    Rows rows = db.Query(
+        "SELECT job, cancel_requested, report, length(request) "
+        "FROM jobs LEFT JOIN requests ON job_id = id WHERE id = ?",
+        id);
+    RequireJob(rows, id);
+    Record record{.job = rows.Parse<v1::Job>(0),
+                  .cancel_requested = rows.Integer(1) != 0,
+                  .request_bytes = static_cast<uint64_t>(rows.Integer(3))};
+    if (!rows.Bytes(2).empty()) record.report = rows.Parse<v1::Report>(2);
+    return record;
+  });
+}
+
+v1::SubmitJobRequest JobStore::GetRequest(const std::string& id) {
+  return database_.Read([&](Connection& db) {
+    Rows rows = db.Query("SELECT request FROM requests WHERE job_id = ?", id);
+    RequireJob(rows, id);
+    return rows.Parse<v1::SubmitJobRequest>(0);
+  });
+}
+
+}  // namespace pdconv::server

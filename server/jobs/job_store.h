@@ -1,0 +1,60 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "pdconv/v1/converter.pb.h"
+#include "server/support/database.h"
+
+namespace pdconv::server {
+
+bool IsFinished(const v1::Job& job);
+
+// What a request converts or verifies.
+v1::Conversion& WorkOf(v1::SubmitJobRequest& request);
+
+google::protobuf::Timestamp Now();
+
+// Every job, on disk. A change is synced before its method returns. Any thread may call.
+class JobStore {
+ public:
+  // An unfinished job, as a worker needs it.
+  struct Record {
+    v1::Job job;
+    bool cancel_requested = false;
+    // Set once a run has reached its commit point.
+    std::optional<v1::Report> report;
+    uint64_t request_bytes = 0;
+  };
+
+  explicit JobStore(Database& database) : database_(database) {}
+
+  // The job that an earlier request with the same request_id made. Fails with kUsage if that
+  // request was another one.
+  std::optional<v1::Job> FindRepeat(const v1::SubmitJobRequest& request);
+  // Returns false, and stores nothing, if the request_id is taken.
+  bool Add(const v1::Job& job, const v1::SubmitJobRequest& request);
+  // A finished job loses its request.
+  void Update(const v1::Job& job);
+  void RequestCancel(const std::string& id);
+  void NoteReport(const std::string& id, const v1::Report& report);
+  // Forgets some of the jobs that finished over `age` ago. Call it often.
+  void Expire(std::chrono::seconds age);
+
+  // Fails with NOT_FOUND.
+  v1::Job Get(const std::string& id);
+  v1::ListJobsResponse List(const v1::ListJobsRequest& request);
+
+  // Oldest first. The two methods below take these ids.
+  std::vector<std::string> UnfinishedIds();
+  Record GetRecord(const std::string& id);
+  v1::SubmitJobRequest GetRequest(const std::string& id);
+
+ private:
+  Database& database_;
+};
+
+}  // namespace pdconv::server

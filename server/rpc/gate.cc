@@ -1,0 +1,66 @@
+#include "server/rpc/gate.h"
+
+#include <grpcpp/server_context.h>
+
+#include "proto/rpc/conventions.h"
+#include "server/support/crypto.h"
+#include "server/support/log.h"
+
+namespace pdconv::server {
+
+rpc::StatusError Stopping() {
+  return {grpc::UNAVAILABLE, "the daemon is stopping; its jobs go on when it starts again"};
+}
+
+rpc::StatusError TooBusy() {
+  return {grpc::UNAVAILABLE,
+          "the daemon has as many open calls as its --memory allows; try again later"};
+}
+
+Gate::Call::Call(Gate& gate, grpc::ServerContext& context, bool is_stream)
+    : gate_(gate), context_(context) {
+  const std::lock_guard lock(gate_.mutex_);
+  if (gate_.closed_) throw Stopping();
+  if (gate_.calls_.size() >= gate_.max_calls_ / (is_stream ? 2 : 1)) throw TooBusy();
+  gate_.calls_.insert(this);
+}
+
+Gate::Call::~Call() {
+  const std::lock_guard lock(gate_.mutex_);
+  gate_.calls_.erase(this);
+}
+
+Gate::Gate(std::string token, size_t max_calls, std::chrono::seconds stall_timeout)
+    : token_(std::move(token)), max_calls_(max_calls), stall_timeout_(stall_timeout) {}
+
+void Gate::Authenticate(const grpc::ServerContextBase& context) const {
+  if (token_.empty()) return;
+  const auto& metadata = context.client_metadata();
+  const auto found = metadata.find(rpc::kTokenKey);
+  const bool given = found != metadata.end();
+  if (given &&
+      SameSecret({found->second.data(), found->second.size()}, rpc::kTokenScheme + token_)) {
+    return;
+  }
+  Log(Level::kWarning, "caller refused", {{"peer", context.peer()}});
+  throw rpc::StatusError(grpc::UNAUTHENTICATED,
+                         fmt::format("{}; give the daemon's token by --token-file or PDCONV_TOKEN",
+                                     given ? "the token is wrong" : "a token is needed"));
+}
+
+void Gate::Review() {
+  const auto stalled_before = Call::Clock::now() - stall_timeout_;
+  const std::lock_guard lock(mutex_);
+  for (Call* call : calls_) {
+    if (call->waiting_since_.load() < stalled_before) call->context_.TryCancel();
+    if (call->context_.IsCancelled()) call->cancellation_.Cancel();
+  }
+}
+
+void Gate::Close() {
+  const std::lock_guard lock(mutex_);
+  closed_ = true;
+  for (Call* call : calls_) call->cancellation_.Suspend();
+}
+
+}  // namespace pdconv::server

@@ -1,0 +1,270 @@
+#include "server/rpc/service.h"
+
+#include "common/base/text.h"
+#include "common/mapping/mapping.h"
+#include "common/pipeline/jobs.h"
+#include "pdconv/v1/converter.grpc.pb.h"
+#include "proto/rpc/conventions.h"
+#include "server/rpc/job_stream.h"
+#include "server/support/crypto.h"
+#include "server/transfers/download.h"
+#include "server/transfers/upload.h"
+
+namespace pdconv::server {
+namespace {
+
+using grpc::ServerContext;
+using grpc::Status;
+
+// A message exists as network buffers, as an object, and once more to be checked or stored.
+constexpr uint64_t kCopies = 3;
+constexpr uint64_t kPieceMemory = kCopies * kMiB;
+constexpr uint64_t kTransferMemory = kCopies * rpc::kMaxChunkBytes;
+constexpr uint64_t kListedFileMemory = 256;
+
+// The calls that carry recipes are handled as streams, which callers cannot tell. Their requests
+// then stay with the caller until it is authenticated and there is memory for them.
+using ServiceBase =
+    v1::Converter::WithStreamedUnaryMethod_SubmitJob<v1::Converter::WithSplitStreamingMethod_DryRun<
+        v1::Converter::WithCallbackMethod_WatchJob<v1::Converter::Service>>>;
+
+class ConverterService final : public ServiceBase {
+ public:
+  ConverterService(const JobRunner::Parts& parts, JobDesk& desk, Gate& gate,
+                   const MemoryShares& shares, std::function<v1::Info()> info)
+      : parts_(parts),
+        desk_(desk),
+        gate_(gate),
+        info_(std::move(info)),
+        max_watchers_(shares.max_watchers),
+        requests_(shares.requests),
+        transfers_(shares.transfers),
+        listings_(shares.listings) {}
+
+  Status StreamedSubmitJob(
+      ServerContext* context,
+      grpc::ServerUnaryStreamer<v1::SubmitJobRequest, v1::Job>* stream) override {
+    return Handle(context, [&] {
+      Gate::Call call(gate_, *context, /*is_stream=*/false);
+      v1::SubmitJobRequest request;
+      const auto loan = ReadRequest(call, *stream, request);
+      const v1::Job job = desk_.Submit(std::move(request));
+      stream->WriteLast(job, {});
+    });
+  }
+
+  Status GetJob(ServerContext* context, const v1::JobRequest* request, v1::Job* job) override {
+    return Handle(context,
+                  [&] { *job = parts_.board.WithProgress(parts_.store.Get(request->job_id())); });
+  }
+
+  grpc::ServerWriteReactor<v1::Job>* WatchJob(grpc::CallbackServerContext* context,
+                                              const v1::JobRequest* request) override {
+    const Status admitted = Handle(context, [&] {
+      if (gate_.closed()) throw Stopping();
+      if (watchers_ >= max_watchers_) throw TooBusy();
+    });
+    if (!admitted.ok()) return JobStream::Refused(admitted);
+    return JobStream::Open(parts_.board, request->job_id(), watchers_);
+  }
+
+  Status CancelJob(ServerContext* context, const v1::JobRequest* request, v1::Job* job) override {
+    return Handle(context, [&] { *job = desk_.Cancel(request->job_id()); });
+  }
+
+  Status ListJobs(ServerContext* context, const v1::ListJobsRequest* request,
+                  v1::ListJobsResponse* page) override {
+    return Handle(context, [&] {
+      Gate::Call call(gate_, *context, /*is_stream=*/false);
+      const Allowance::Loan loan(listings_, kPieceMemory, call.cancellation());
+      *page = parts_.store.List(*request);
+      for (v1::Job& job : *page->mutable_jobs()) job = parts_.board.WithProgress(std::move(job));
+    });
+  }
+
+  Status Inspect(ServerContext* context, const v1::Inspection* request,
+                 grpc::ServerWriter<v1::ListingResponse>* stream) override {
+    return Handle(context, [&] {
+      Gate::Call call(gate_, *context, /*is_stream=*/true);
+      v1::Inspection inspection = *request;
+      SendListing(call, *stream, inspection, pdconv::Inspect);
+    });
+  }
+
+  Status StreamedDryRun(
+      ServerContext* context,
+      grpc::ServerSplitStreamer<v1::Conversion, v1::ListingResponse>* stream) override {
+    return Handle(context, [&] {
+      Gate::Call call(gate_, *context, /*is_stream=*/true);
+      v1::Conversion conversion;
+      const auto loan = ReadRequest(call, *stream, conversion);
+      SendListing(call, *stream, conversion, pdconv::DryRun);
+    });
+  }
+
+  Status ListRecipes(ServerContext* context, const v1::ListRecipesRequest* /*request*/,
+                     v1::ListRecipesResponse* response) override {
+    return Handle(context, [&] {
+      for (const BuiltinRecipe& builtin : BuiltinRecipes()) {
+        v1::Recipe& recipe = *response->add_recipes();
+        recipe.set_name(std::string(builtin.name));
+        recipe.set_about(builtin.about);
+      }
+    });
+  }
+
+  Status GetRecipe(ServerContext* context, const v1::GetRecipeRequest* request,
+                   v1::Recipe* recipe) override {
+    return Handle(context, [&] {
+      const auto builtins = BuiltinRecipes();
+      const auto found = std::ranges::find(builtins, request->name(), &BuiltinRecipe::name);
+      if (found == builtins.end()) {
+        Fail(ErrorKind::kUsage, "there is no built-in recipe {}; `pdconv recipes` lists them",
+             Quote(request->name()));
+      }
+      recipe->set_name(request->name());
+      recipe->set_about(found->about);
+      recipe->set_text(std::string(found->text));
+    });
+  }
+
+  Status StartUpload(ServerContext* context, const v1::StartUploadRequest* request,
+                     v1::Upload* upload) override {
+    return Handle(context, [&] { *upload = server::StartUpload(parts_.transfers, *request); });
+  }
+
+  Status WriteUpload(ServerContext* context, grpc::ServerReader<v1::WriteUploadRequest>* stream,
+                     v1::Upload* upload) override {
+    return Handle(context, [&] {
+      Gate::Call call(gate_, *context, /*is_stream=*/true);
+      const Allowance::Loan loan(transfers_, kTransferMemory, call.cancellation());
+      v1::WriteUploadRequest request;
+      const auto receive = [&] { return call.Await([&] { return stream->Read(&request); }); };
+      if (!receive()) Fail(ErrorKind::kUsage, "the stream ended before it named an upload");
+      UploadWriter writer(parts_.transfers, request.upload_id());
+      try {
+        do {
+          if (request.has_chunk()) writer.Append(request.chunk());
+          parts_.metrics.CountUploaded(request.chunk().data().size());
+        } while (receive());
+      } catch (const Error&) {
+        writer.Commit();
+        throw;
+      }
+      *upload = writer.Commit();
+    });
+  }
+
+  Status DeleteUpload(ServerContext* context, const v1::DeleteUploadRequest* request,
+                      v1::Deleted* /*response*/) override {
+    return Handle(context, [&] { server::DeleteUpload(parts_.transfers, request->upload_id()); });
+  }
+
+  Status Download(ServerContext* context, const v1::DownloadRequest* request,
+                  grpc::ServerWriter<v1::DownloadResponse>* stream) override {
+    return Handle(context, [&] {
+      Gate::Call call(gate_, *context, /*is_stream=*/true);
+      const v1::Job job = parts_.store.Get(request->job_id());
+      const Allowance::Loan loan(transfers_,
+                                 kTransferMemory + job.report().file_count() * kListedFileMemory,
+                                 call.cancellation());
+      DownloadReader reader(parts_.transfers, job);
+      reader.SkipTo(request->start(), call.cancellation());
+      while (!reader.done()) {
+        const v1::DownloadResponse& response = reader.Next();
+        Send(call, *stream, response);
+        parts_.metrics.CountDownloaded(response.chunk().data().size());
+      }
+    });
+  }
+
+  Status DeleteDownload(ServerContext* context, const v1::JobRequest* request,
+                        v1::Deleted* /*response*/) override {
+    return Handle(context, [&] {
+      const v1::Job job = parts_.store.Get(request->job_id());
+      if (!IsFinished(job)) Refuse("job {} has not finished; cancel it instead", job.id());
+      parts_.transfers.Delete(DownloadName(job.id()));
+    });
+  }
+
+  Status GetInfo(ServerContext* context, const v1::GetInfoRequest* /*request*/,
+                 v1::Info* info) override {
+    return Handle(context, [&] { *info = info_(); });
+  }
+
+ private:
+  // Every call goes through here.
+  Status Handle(const grpc::ServerContextBase* context, const std::function<void()>& handler) {
+    try {
+      gate_.Authenticate(*context);
+      handler();
+      return Status::OK;
+    } catch (...) {
+      Status status = rpc::CurrentStatus();
+      if (status.error_code() == grpc::CANCELLED && gate_.closed()) {
+        status = rpc::ToStatus(Stopping());
+      }
+      parts_.metrics.CountRefused(status.error_code());
+      return status;
+    }
+  }
+
+  template <typename Stream, typename Request>
+  std::unique_ptr<Allowance::Loan> ReadRequest(Gate::Call& call, Stream& stream, Request& request) {
+    auto loan = std::make_unique<Allowance::Loan>(requests_, kCopies * kMaxRequestBytes,
+                                                  call.cancellation());
+    if (!call.Await([&] { return stream.Read(&request); })) {
+      Fail(ErrorKind::kUsage, "the request is unreadable: its text must be UTF-8");
+    }
+    loan->ShrinkTo(kCopies * request.ByteSizeLong());
+    return loan;
+  }
+
+  template <typename Stream, typename Message>
+  static void Send(Gate::Call& call, Stream& stream, const Message& message) {
+    if (call.Await([&] { return stream.Write(message); })) return;
+    Fail(ErrorKind::kCancelled, "the caller has left");
+  }
+
+  template <typename Stream, typename Request, typename Lister>
+  void SendListing(Gate::Call& call, Stream& stream, Request& request, const Lister& list) {
+    Workspace workspace(parts_.roots, parts_.transfers, RandomId());
+    const auto send_piece = [&](const v1::Listing& piece) {
+      const Allowance::Loan loan(listings_, kPieceMemory, call.cancellation());
+      v1::ListingResponse response;
+      *response.mutable_listing() = workspace.Present(piece);
+      Send(call, stream, response);
+    };
+    try {
+      workspace.Bind(request);
+      const JobContext context{parts_.runtime, workspace.files(), call.cancellation()};
+      workspace.PresentErrors([&] { list(request, context, send_piece); });
+    } catch (const Error& error) {
+      if (error.kind() == ErrorKind::kCancelled) throw;
+      v1::ListingResponse response;
+      *response.mutable_failure() = rpc::ToFailure(error);
+      Send(call, stream, response);
+      throw;
+    }
+  }
+
+  JobRunner::Parts parts_;
+  JobDesk& desk_;
+  Gate& gate_;
+  const std::function<v1::Info()> info_;
+  const size_t max_watchers_;
+  std::atomic<size_t> watchers_ = 0;
+  Allowance requests_;
+  Allowance transfers_;
+  Allowance listings_;
+};
+
+}  // namespace
+
+std::unique_ptr<grpc::Service> MakeConverterService(const JobRunner::Parts& parts, JobDesk& desk,
+                                                    Gate& gate, const MemoryShares& shares,
+                                                    std::function<v1::Info()> info) {
+  return std::make_unique<ConverterService>(parts, desk, gate, shares, std::move(info));
+}
+
+}  // namespace pdconv::server

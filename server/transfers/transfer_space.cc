@@ -1,0 +1,152 @@
+#include "server/transfers/transfer_space.h"
+
+#include <algorithm>
+#include <climits>
+#include <ranges>
+#include <vector>
+
+#include "common/base/sizes.h"
+#include "common/base/text.h"
+#include "proto/rpc/errors.h"
+#include "server/support/crypto.h"
+#include "server/support/files.h"
+#include "server/support/log.h"
+
+namespace pdconv::server {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view kTrashPrefix = "trash-";
+// What a file takes on disk beyond its bytes.
+constexpr uint64_t kFileOverhead = 4 * kKiB;
+constexpr size_t kMaxTransferPathBytes = 2 * kKiB;
+
+}  // namespace
+
+void CheckTransferPath(std::string_view path) {
+  const auto is_name = [](auto part) {
+    const std::string_view name(part.begin(), part.end());
+    return !name.empty() && name != "." && name != ".." && name.size() <= NAME_MAX &&
+           name.find('\0') == std::string_view::npos;
+  };
+  if (path.empty() || path.size() > kMaxTransferPathBytes ||
+      !std::ranges::all_of(path | std::views::split('/'), is_name)) {
+    Fail(ErrorKind::kUsage,
+         "{} cannot name a file of an upload or download; give a relative path of up to {}, with "
+         "no part that is empty, '.' or '..'",
+         Quote(path), FormatSize(kMaxTransferPathBytes));
+  }
+}
+
+TransferSpace::TransferSpace(std::string folder, const Limits& limits)
+    : folder_(std::move(folder)), limits_(limits) {
+  MakePrivateFolder(folder_);
+  for (const auto& entry : fs::directory_iterator(folder_)) {
+    const std::string name = entry.path().filename();
+    auto transfer = std::make_shared<Transfer>(entry.path());
+    transfer->last_used_ = entry.last_write_time();
+    transfer->unwanted = name.starts_with(kTrashPrefix);
+    MakePrivateFolder(transfer->files());
+    for (const StoredFile& file : FilesBelow(transfer->files())) {
+      transfer->reserved_ += file.size + kFileOverhead;
+    }
+    in_use_ += transfer->reserved_;
+    transfers_.emplace(name, std::move(transfer));
+  }
+}
+
+std::shared_ptr<Transfer> TransferSpace::Find(const std::string& name) {
+  const auto now = fs::file_time_type::clock::now();
+  std::shared_ptr<Transfer> transfer;
+  {
+    const std::lock_guard lock(mutex_);
+    const auto found = transfers_.find(name);
+    if (found == transfers_.end()) return nullptr;
+    transfer = found->second;
+    transfer->last_used_ = now;
+  }
+  fs::last_write_time(transfer->folder(), now);  // for the next daemon
+  return transfer;
+}
+
+std::shared_ptr<Transfer> TransferSpace::FindOrCreate(const std::string& name) {
+  const std::lock_guard folders_lock(folders_mutex_);
+  if (auto transfer = Find(name)) return transfer;
+  if (transfers_.size() >= limits_.count) {
+    throw rpc::StatusError(
+        grpc::RESOURCE_EXHAUSTED,
+        fmt::format("the daemon holds its limit of {} uploads and downloads; try again later",
+                    limits_.count));
+  }
+  auto transfer = std::make_shared<Transfer>(folder_ + "/" + name);
+  transfer->unwanted = true;
+  transfer->last_used_ = fs::file_time_type::clock::now();
+  MakePrivateFolder(transfer->files());
+  SyncFolder(transfer->folder());
+  SyncFolder(folder_);
+  const std::lock_guard lock(mutex_);
+  return transfers_[name] = std::move(transfer);
+}
+
+void TransferSpace::Reserve(Transfer& transfer, uint64_t bytes, uint64_t file_count) {
+  const uint64_t wanted = std::min(bytes, UINT64_MAX / 2) + file_count * kFileOverhead;
+  {
+    const std::lock_guard lock(mutex_);
+    const uint64_t others = in_use_ - transfer.reserved_;
+    if (wanted <= transfer.reserved_ || others + wanted <= limits_.quota) {
+      transfer.reserved_ = wanted;
+      in_use_ = others + wanted;
+      return;
+    }
+  }
+  if (wanted > limits_.quota) {
+    Refuse("a transfer of {} exceeds the daemon's quota of {}; raise its --transfer-quota",
+           FormatSize(wanted), FormatSize(limits_.quota));
+  }
+  throw rpc::StatusError(
+      grpc::RESOURCE_EXHAUSTED,
+      fmt::format("the daemon has no room for {} more: {} of its --transfer-quota of {} is taken; "
+                  "try again later",
+                  FormatSize(wanted), FormatSize(in_use_), FormatSize(limits_.quota)));
+}
+
+void TransferSpace::Delete(const std::string& name) {
+  if (const auto transfer = Find(name)) transfer->unwanted = true;
+  Remove(name);
+}
+
+void TransferSpace::Sweep() {
+  std::vector<std::string> due;
+  {
+    const std::lock_guard lock(mutex_);
+    for (const auto& [name, transfer] : transfers_) {
+      if (transfer.use_count() > 1) transfer->last_used_ = fs::file_time_type::clock::now();
+      if (IsDue(transfer)) due.push_back(name);
+    }
+  }
+  for (const std::string& name : due) Remove(name);
+}
+
+// The first hold on a transfer is taken under `mutex_`, so one that is not held stays so.
+bool TransferSpace::IsDue(const std::shared_ptr<Transfer>& transfer) const {
+  const auto idle = fs::file_time_type::clock::now() - transfer->last_used_;
+  return transfer.use_count() == 1 && (transfer->unwanted || idle > limits_.idle_time);
+}
+
+void TransferSpace::Remove(const std::string& name) {
+  // Renamed first, so that a kill never leaves half a transfer under its name.
+  const std::string trash = fmt::format("{}/{}{}", folder_, kTrashPrefix, RandomId());
+  {
+    const std::scoped_lock lock(folders_mutex_, mutex_);
+    const auto found = transfers_.find(name);
+    if (found == transfers_.end() || !IsDue(found->second)) return;
+    if (fs::exists(found->second->folder())) fs::rename(found->second->folder(), trash);
+    in_use_ -= found->second->reserved_;
+    transfers_.erase(found);
+  }
+  fs::remove_all(trash);
+  Log(Level::kDebug, "transfer removed", {{"transfer", name}});
+}
+
+}  // namespace pdconv::server
