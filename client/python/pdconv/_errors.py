@@ -1,0 +1,66 @@
+import grpc
+
+from pdconv.v1.converter_pb2 import Failure
+
+
+class Error(Exception):
+    """Whatever the daemon refused or could not do. The message says the cause and what to do."""
+
+
+class UsageError(Error):
+    """The request itself is wrong."""
+
+
+class InvalidError(Error):
+    """Bad input or mapping: a retry will not help."""
+
+
+class RetryError(Error):
+    """Worth a retry: I/O, a full disk or queue, an input that changed."""
+
+
+class DaemonAwayError(RetryError):
+    """The daemon cannot be reached. Jobs that it has accepted go on once it is back."""
+
+
+class DeniedError(Error):
+    """A wrong token, or a path outside the daemon's roots."""
+
+
+class CancelledError(Error):
+    """The job was cancelled, and its output is untouched."""
+
+
+_BY_KIND: dict[int, type[Error]] = {
+    Failure.USAGE: UsageError,
+    Failure.INVALID: InvalidError,
+    Failure.RETRY: RetryError,
+    Failure.DENIED: DeniedError,
+    Failure.CANCELLED: CancelledError,
+}
+
+_BY_CODE: dict[grpc.StatusCode, type[Error]] = {
+    grpc.StatusCode.INVALID_ARGUMENT: UsageError,
+    grpc.StatusCode.FAILED_PRECONDITION: InvalidError,
+    grpc.StatusCode.NOT_FOUND: InvalidError,
+    grpc.StatusCode.ABORTED: RetryError,
+    grpc.StatusCode.DATA_LOSS: RetryError,
+    grpc.StatusCode.RESOURCE_EXHAUSTED: RetryError,
+    grpc.StatusCode.PERMISSION_DENIED: DeniedError,
+    grpc.StatusCode.UNAUTHENTICATED: DeniedError,
+    grpc.StatusCode.UNAVAILABLE: DaemonAwayError,
+    grpc.StatusCode.DEADLINE_EXCEEDED: DaemonAwayError,
+    # A call, not a job: the daemon is shutting down.
+    grpc.StatusCode.CANCELLED: DaemonAwayError,
+}
+
+
+def from_failure(failure: Failure) -> Error:
+    return _BY_KIND.get(failure.kind, Error)(failure.message)
+
+
+def from_status(status: grpc.RpcError, address: str) -> Error:
+    kind = _BY_CODE.get(status.code(), Error)
+    if kind is DaemonAwayError:
+        return kind(f"cannot reach the daemon at {address!r}: {status.details()}")
+    return kind(status.details())
