@@ -64,7 +64,7 @@ class FlagGroup {
   std::string heading_;
 };
 
-// These are accepted before the command's name too.
+// To `command` and all below it, so that they may stand before or after a command's name.
 void AddServerFlags(CLI::App& command, ServerOptions& server) {
   const FlagGroup flags(command, "Daemon");
   flags.Text("--server", "ADDR", "unix:PATH or HOST:PORT (or set PDCONV_SERVER)", server.address);
@@ -78,6 +78,7 @@ void AddServerFlags(CLI::App& command, ServerOptions& server) {
   flags.Switch("--insecure", "Use no TLS, even beyond loopback", server.insecure);
   flags.Bounded("--reconnect", "SECONDS", "How long to wait for a daemon that restarts (120)",
                 server.reconnect_seconds, 0.0, 1e7);
+  for (CLI::App* below : command.get_subcommands({})) AddServerFlags(*below, server);
 }
 
 void ReadServerEnvironment(ServerOptions& server) {
@@ -141,13 +142,20 @@ void AddFormatFlags(CLI::App& command, v1::Conversion& conversion) {
              [&](const std::string& text) { conversion.set_max_shard_size(ParseSize(text)); });
 }
 
-// The help lists positionals by name alone, and flags without the rules that bind them.
+// Shows a flag with its kind of value, but without the rules that bind it to others.
 class HelpFormatter : public CLI::Formatter {
  public:
-  std::string make_option_opts(const CLI::Option* option) const override {
-    const bool has_value = option->nonpositional() && option->get_type_size() != 0;
-    return has_value ? " " + option->get_type_name() : "";
+  HelpFormatter() {
+    label("SUBCOMMAND", "COMMAND");
+    label("Positionals", "Arguments");
   }
+
+  std::string make_option_name(const CLI::Option* option, bool is_positional) const override {
+    const std::string name = Formatter::make_option_name(option, is_positional);
+    const bool has_value = !is_positional && option->get_type_size() != 0;
+    return has_value ? name + " " + option->get_type_name() : name;
+  }
+  std::string make_option_opts(const CLI::Option* /*option*/) const override { return ""; }
 };
 
 class CommandLine {
@@ -156,16 +164,14 @@ class CommandLine {
     app_.formatter(std::make_shared<HelpFormatter>())
         ->footer(help::kMain)
         ->require_subcommand(0, 1);
-    app_.get_formatter()->label("SUBCOMMAND", "COMMAND");
-    app_.get_formatter()->label("Positionals", "Arguments");
     app_.group("Commands")->set_version_flag("--version", "pdconv " PDCONV_VERSION);
-    AddServerFlags(app_, options_.server);
     AddInspect();
     AddConvert();
     AddWatch();
     AddRecipes();
     AddJobs();
     AddCommand(app_, "health", "Ask whether a daemon is serving", help::kHealth, RunHealth);
+    AddServerFlags(app_, options_.server);
   }
 
   Command Parse(int argc, const char* const* argv) {
@@ -199,12 +205,12 @@ class CommandLine {
     CLI::App& command = *parent.add_subcommand(name, about);
     command.footer(examples)->callback([this, run] { chosen_ = run; });
     FlagGroup(command, "Options").Switch("--json", "Print the result as JSON", options_.json);
-    AddServerFlags(command, options_.server);
     return command;
   }
 
-  void AddUploadFlag(CLI::App& command) {
-    FlagGroup(command, "Daemon").Switch("--upload", "Send SRC from this machine", options_.upload);
+  CLI::Option* AddUploadFlag(CLI::App& command) {
+    return FlagGroup(command, "Daemon")
+        .Switch("--upload", "Send SRC from this machine", options_.upload);
   }
 
   void AddConversionFlags(CLI::App& command) {
@@ -220,8 +226,8 @@ class CommandLine {
     flags.Text("SRC", "", "A checkpoint file or folder", *conversion_.mutable_input())->required();
     flags.Text("--select", "PATH", "List only this nested table",
                *conversion_.mutable_mapping()->mutable_select());
-    AddUploadFlag(command);
     AddRuntimeFlags(command, options_.runtime);
+    AddUploadFlag(command);
   }
 
   void AddConvert() {
@@ -254,9 +260,8 @@ class CommandLine {
                     [this](const auto& text) { *conversion_.mutable_part() = ParsePart(text); });
 
     const FlagGroup daemon(command, "Daemon");
-    AddUploadFlag(command);
-    // Both know an input by its size and time on the disk where it is converted.
-    command.get_option("--upload")->excludes(skip_done, part);
+    // Those two know files by their place and time on the disk where they are converted.
+    AddUploadFlag(command)->excludes(skip_done, part);
     daemon.Switch("--download", "Fetch OUT to this machine", options_.download)
         ->excludes(skip_done, part);
     daemon.Switch("--detach", "Print the job's id and leave it running", options_.detach)
@@ -297,7 +302,6 @@ class CommandLine {
   void AddJobs() {
     CLI::App& jobs = *app_.add_subcommand("jobs", "List, show, wait for or cancel a daemon's jobs");
     jobs.footer(help::kJobs);
-    AddServerFlags(jobs, options_.server);
 
     const FlagGroup list(
         AddCommand(jobs, "list", "List jobs, newest first", help::kJobs, RunJobsList), "Options");

@@ -30,21 +30,22 @@ bool IsOpenForWriting(const std::string& path) {
   return fcntl(file.get(), F_SETLEASE, F_RDLCK) != 0 && errno == EAGAIN;
 }
 
-std::string AsFolderPrefix(const std::string& path) {
-  return (std::filesystem::path(path) / "").lexically_normal();
+std::string AbsoluteFolder(const std::string& path) {
+  return (std::filesystem::absolute(path) / "").lexically_normal();
 }
 
 }  // namespace
 
 Snapshot TakeSnapshot(const std::string& path, const std::string& output) {
-  const std::string output_prefix = AsFolderPrefix(output);
+  const std::string output_prefix = AbsoluteFolder(output);
   Snapshot snapshot;
-  ForEachFile(path, [&](const std::string& file, const FileStatus& status) {
-    if (AsFolderPrefix(file).starts_with(output_prefix)) return;
-    boost::hash_combine(snapshot.digest,
-                        std::tuple(file, status.inode, status.size, status.modified_ns));
-    snapshot.modified_ns = std::max(snapshot.modified_ns, status.modified_ns);
-  });
+  ForEachFile(std::filesystem::absolute(path).lexically_normal(),
+              [&](const std::string& file, const FileStatus& status) {
+                if ((file + "/").starts_with(output_prefix)) return;
+                boost::hash_combine(snapshot.digest, std::tuple(file, status.inode, status.size,
+                                                                status.modified_ns));
+                snapshot.modified_ns = std::max(snapshot.modified_ns, status.modified_ns);
+              });
   return snapshot;
 }
 
