@@ -47,9 +47,20 @@ class StepRun {
     return roles_[id];
   }
 
+  // Names the latest steps too, since they may have given the tensor its name and shape.
+  std::string Describe(const Entry& entry) const {
+    std::string history;
+    for (size_t i = entry.steps.size() - std::min<size_t>(entry.steps.size(), 3);
+         i < entry.steps.size(); ++i) {
+      history +=
+          (history.empty() ? " (after " : "; ") + Escape(tensors_.table().steps[entry.steps[i]]);
+    }
+    return "tensor " + Quote(entry.name) + history + (history.empty() ? "" : ")");
+  }
+
   template <typename Work>
   void OnTensor(Id id, const Work& work) {
-    WithContext([&] { return "tensor " + Quote(tensors_.at(id).name); }, work);
+    WithContext([&] { return Describe(tensors_.at(id)); }, work);
   }
 
   [[noreturn]] void RefuseUnmatched(const Pattern& pattern) const {

@@ -134,9 +134,11 @@ class UndecidedReport {
 
   static std::vector<NameGroup> Groups(const std::vector<const Entry*>& entries, bool separately) {
     Names names;
+    names.reserve(entries.size());
     for (const Entry* entry : entries) names.emplace_back(entry->name);
     if (!separately) return GroupNames(names);
     std::vector<NameGroup> groups;
+    groups.reserve(names.size());
     for (size_t i = 0; i < names.size(); ++i) groups.push_back({std::string(names[i]), "", {i}});
     return groups;
   }
@@ -153,6 +155,7 @@ class UndecidedReport {
         return text + fmt::format("\n  and {} more", entries.size() - listed);
       }
       std::vector<const Entry*> members;
+      members.reserve(group.members.size());
       for (const size_t member : group.members) members.push_back(entries[member]);
       const Shape& shape = members[0]->tensor.shape();
       const bool one_shape = std::ranges::all_of(

@@ -51,7 +51,7 @@ TEST(Flags, NeverSilentlyContradictARecipe) {
   MappingOptions options = WithRecipe("steps: [{transpose: fc.weight}, {keep: embed.weight}]");
   options.transpose = {"fc.weight"};
   EXPECT_THAT(Refusal(SmallModel(), options),
-              HasSubstr("'fc.weight': it would be transposed twice"));
+              HasSubstr("'fc.weight' (after r.yaml:1 transpose): it would be transposed twice"));
   options.transpose = {"embed.weight"};
   EXPECT_THAT(Refusal(SmallModel(), options), HasSubstr("an earlier step keeps"));
   options.transpose = {};
@@ -164,7 +164,7 @@ TEST(Undecided, OffersNoSingleFlagWithoutEvidence) {
 TEST(Undecided, PastedFlagsDecideExactlyWhatWasOpen) {
   const std::vector<std::string> words = {"0",  "1",   "12", "fc",     "embed",
                                           "a*", "{b}", "-c", "regex:", "\\"};
-  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed)
+  std::mt19937 random(1);
   const auto word = [&] { return words[random() % words.size()]; };
   for (int round = 0; round < 100; ++round) {
     std::map<std::string, Shape> tensors;

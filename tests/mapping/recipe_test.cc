@@ -28,7 +28,7 @@ MappingOptions NamedBy(const std::string& expression) {
 TEST(Pattern, AgreesWithARegularExpression) {
   const std::vector<std::pair<std::string, std::string>> tokens = {
       {"a", "a"}, {".", "\\."}, {"1", "1"}, {"*", "(.*)"}, {"{}", "([^.]+)"}, {"{#}", "([0-9]+)"}};
-  std::mt19937 random(2);  // NOLINT(bugprone-random-generator-seed)
+  std::mt19937 random(2);
   int matches = 0;
   for (int round = 0; round < 500; ++round) {
     std::string glob;
@@ -235,8 +235,8 @@ TEST(Use, StaysWithinTheRoots) {
 
 TEST(RecipeFile, MayBeSavedOnWindowsAndEndInANameMap) {
   const std::string text =
-      "\xef\xbb\xbf"
-      "format: fluid\r\nsteps: \r\n\r\n- rename: {a.07: b} \r\n--- !name-map |\r\nb\tc\t(2, 2)\r\n";
+      "\ufeffformat: fluid\r\nsteps: \r\n\r\n- rename: {a.07: b} \r\n--- !name-map |\r\nb\tc\t(2, "
+      "2)\r\n";
   EXPECT_THAT(Listed(Mapped(OneVector(), WithRecipe(text))), ElementsAre("c [2, 2]"));
   EXPECT_EQ(DefaultOutputFormat(WithRecipe(text)), "fluid");
   EXPECT_THAT(RecipeError(text + "x\ty\t(1,)"), HasSubstr("line 7: there is no tensor 'x'"));

@@ -21,8 +21,7 @@ Table TwoLayers() {
 TEST(NameMap, ReadsFilesAsPeopleSaveThem) {
   for (const char* text :
        {"fc.b\tb\t(2,)\nfc.w\tw\t(3, 2)\tT\n",
-        "\xef\xbb\xbf"
-        "fc.b\tb\t[2]\r\n\r\n\t\t\r\nfc.w\tw\t(3L, 2L)\tt",
+        "\ufefffc.b\tb\t[2]\r\n\r\n\t\t\r\nfc.w\tw\t(3L, 2L)\tt",
         "My map\n\nSource\tTarget\tShape\tOp\n fc.b \t b \t 2 \t\nfc.w\tw\t\"(3, 2)\"\t T \n",
         "source,target,shape\rfc.b,b,\"(2,)\",\r,,,\rfc.w,w,\"(3, 2)\",T\r",
         "fc.b;b;(2,)\nfc.w;w;(-1,2);T\n",
@@ -95,10 +94,8 @@ TEST(NameMap, OneSourceFillsSeveralTargets) {
 }
 
 TEST(LayerList, ReadsFilesAsPeopleSaveThem) {
-  for (const char* text : {"a\nb\n",
-                           "\xef\xbb\xbf"
-                           "a \r\n\r\n b\r\n\r\n",
-                           "Layer\n\"a\",\nb,", "layer name\na\t\nb"}) {
+  for (const char* text :
+       {"a\nb\n", "\ufeffa  \r\n\r\n b\r\n\r\n", "Layer\n\"a\",\nb,", "layer name\na\t\nb"}) {
     EXPECT_THAT(
         Listed(Mapped(TwoLayers(), WithLayers(text))),
         ElementsAre("_a.w0 [4, 3, 1, 1]", "_a.wbias [4]", "_b.w0 [2, 4, 1, 1]", "_b.wbias [2]"))
