@@ -2,10 +2,7 @@
 #include <cmath>
 #include <filesystem>
 
-#include "common/formats/readers.h"
-#include "tests/support/errors.h"
-#include "tests/support/files.h"
-#include "tests/support/tensors.h"
+#include "tests/formats/reading.h"
 
 namespace pdconv::testing::paddle_torch7 {
 namespace {
@@ -16,10 +13,7 @@ using ::testing::HasSubstr;
 
 std::string Fixture(const std::string& name) { return SourcePath("tests/data/formats/" + name); }
 
-Table Open(const std::string& path, const ReadOptions& options = {}) {
-  Inputs inputs;
-  return ReadCheckpoint(path, options, inputs).table;
-}
+Table Open(const std::string& path) { return reading::Read(path).table; }
 
 template <typename T>
 std::vector<T> Each(const Table& table, T Entry::* field) {
