@@ -23,6 +23,7 @@ int AxisOf(const Tensor& tensor, int64_t axis) {
 // The `group`th of `how.groups` equal parts of `tensor`.
 Tensor GroupOf(const Tensor& tensor, const Interleaving& how, int64_t group) {
   const int axis = AxisOf(tensor, how.axis);
+  if (how.groups == 1) return tensor;
   const int64_t length = tensor.shape()[axis] / how.groups;
   return tensor.Slice(axis, group * length, (group + 1) * length);
 }
@@ -234,6 +235,7 @@ void ConcatEntries(Entry& first, const std::vector<const Entry*>& rest, const In
   }
   CheckPieces(pieces, how);
   std::vector<Tensor> shares;
+  shares.reserve(how.groups * parts.size());
   for (int64_t group = 0; group < how.groups; ++group) {
     for (const Tensor* part : parts) shares.push_back(GroupOf(*part, how, group));
   }

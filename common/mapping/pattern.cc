@@ -22,6 +22,15 @@ bool IsIdentifier(std::string_view text) {
          std::ranges::all_of(text, [](unsigned char c) { return std::isalnum(c) || c == '_'; });
 }
 
+void Trigrams::Add(std::string_view text) {
+  uint32_t window = 0;
+  for (size_t i = 0; i < text.size(); ++i) {
+    window = (window << 8 | static_cast<unsigned char>(text[i])) & 0xffffff;
+    const uint32_t bit = window * 0x9e3779b1U >> 24;
+    if (i >= 2) bits_[bit / 64] |= uint64_t{1} << bit % 64;
+  }
+}
+
 Pattern::Pattern(std::string_view text) : text_(text) {
   if (text.size() > 2 * kMaxNameBytes) {
     Refuse("a pattern is over the limit of {}", FormatSize(2 * kMaxNameBytes));
@@ -76,9 +85,8 @@ void Pattern::ParseGlob() {
       (holes_.empty() ? prefix_ : holes_.back().then) += text_[i];
     }
   }
-  for (size_t i = 0; i + 1 < holes_.size(); ++i) {
-    if (holes_[i].then.size() > longest_inner_.size()) longest_inner_ = holes_[i].then;
-  }
+  trigrams_.Add(prefix_);
+  for (const Hole& hole : holes_) trigrams_.Add(hole.then);
 }
 
 void Pattern::AddHole(Hole::Kind kind, std::string name) {
@@ -116,7 +124,6 @@ bool Pattern::Matches(std::string_view name, Captures& captures) const {
   name.remove_prefix(prefix_.size());
   if (!name.ends_with(holes_.back().then)) return false;
   name.remove_suffix(holes_.back().then.size());
-  if (!longest_inner_.empty() && name.find(longest_inner_) == std::string_view::npos) return false;
   return MatchesFrom(0, name, captures, captures.effort + kMaxBacktracking);
 }
 

@@ -22,6 +22,22 @@ struct Captures {
   uint64_t effort = 0;
 };
 
+// The runs of three characters in some texts, hashed. A name can match a pattern only if it has
+// all the pattern's, which rules most names out without reading them.
+class Trigrams {
+ public:
+  void Add(std::string_view text);
+
+  bool Covers(const Trigrams& other) const {
+    uint64_t missing = 0;
+    for (size_t i = 0; i < bits_.size(); ++i) missing |= other.bits_[i] & ~bits_[i];
+    return missing == 0;
+  }
+
+ private:
+  std::array<uint64_t, 4> bits_{};
+};
+
 // Matches whole names. `*` is any text, `{x}` text without dots, `{x#}` digits, `{x*}` any text,
 // and a backslash makes the next character literal. After "regex:" comes an RE2 expression.
 class Pattern {
@@ -38,6 +54,8 @@ class Pattern {
   const std::vector<std::string>& capture_names() const { return capture_names_; }
   // The one name that matches, or null.
   const std::string* only_name() const { return holes_.empty() && !regex_ ? &prefix_ : nullptr; }
+
+  const Trigrams& trigrams() const { return trigrams_; }
 
   bool Matches(std::string_view name, Captures& captures) const;
   bool Matches(std::string_view name) const;
@@ -59,7 +77,7 @@ class Pattern {
   std::string text_;
   std::string prefix_;
   std::vector<Hole> holes_;
-  std::string longest_inner_;  // Rules most names out before any backtracking.
+  Trigrams trigrams_;
   std::vector<std::string> capture_names_;
   std::shared_ptr<const re2::RE2> regex_;
 };

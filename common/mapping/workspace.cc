@@ -33,6 +33,7 @@ Workspace::Workspace(Table& table, const Inputs& inputs)
     : table_(table),
       inputs_(inputs),
       names_(table.entries.size()),
+      trigrams_(table.entries.size()),
       first_(table.entries.empty() ? kNone : 0),
       next_(table.entries.size(), kNone),
       index_(std::make_unique<Index>()),
@@ -65,10 +66,11 @@ std::vector<Workspace::Id> Workspace::Matching(const Pattern& pattern) {
   }
   Captures captures;
   for (Id id = 0; id < names_.size(); ++id) {
-    if (IsLive(id) && pattern.Matches(names_[id], captures)) ids.push_back(id);
+    if (!trigrams_[id].Covers(pattern.trigrams()) || !IsLive(id)) continue;
+    if (pattern.Matches(names_[id], captures)) ids.push_back(id);
     if (captures.effort > 4096) Spend(std::exchange(captures.effort, 0));
   }
-  Spend(captures.effort + names_.size() / 8);
+  Spend(captures.effort + names_.size() / 4);
   return ids;
 }
 
@@ -95,6 +97,7 @@ Workspace::Id Workspace::Add(Id after, Entry entry) {
   const auto id = static_cast<Id>(names_.size());
   added_.push_back(std::move(entry));
   names_.emplace_back();
+  trigrams_.emplace_back();
   next_.push_back(std::exchange(next_[after], id));
   return id;
 }
@@ -166,6 +169,8 @@ void Workspace::Close() {
 
 void Workspace::Enlist(Id id) {
   names_[id] = at(id).name;
+  trigrams_[id] = {};
+  trigrams_[id].Add(names_[id]);
   const auto [found, is_new] = index_->try_emplace(names_[id], id);
   if (!is_new) RefuseSharedName(at(found->second), at(id));
 }

@@ -65,8 +65,9 @@ class Workspace {
   Table& table_;
   const Inputs& inputs_;
   std::deque<Entry> added_;
-  // By id. Compact, so that a scan stays in the cache. Null for an entry that is gone.
+  // By id, and compact, so that a scan stays in the cache. A name is null if its entry is gone.
   Names names_;
+  std::vector<Trigrams> trigrams_;
   // The table's order, as a linked list that ends in kNone. It may hold entries that are gone.
   Id first_;
   std::vector<Id> next_;

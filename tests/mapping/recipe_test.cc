@@ -49,6 +49,9 @@ TEST(Pattern, AgreesWithARegularExpression) {
       ASSERT_EQ(ours.Matches(name, got), fits) << glob << " on " << name;
       if (!fits) continue;
       ASSERT_EQ(got.text, wanted.text) << glob << " on " << name;
+      Trigrams trigrams;
+      trigrams.Add(name);
+      ASSERT_TRUE(trigrams.Covers(ours.trigrams())) << glob << " on " << name;
       ++matches;
     }
   }
