@@ -10,6 +10,7 @@
 #include <optional>
 #include <set>
 #include <sstream>
+#include <utility>
 
 #include "common/base/error.h"
 #include "common/base/text.h"
@@ -30,7 +31,12 @@ class YamlBuilder : public YAML::EventHandler {
   Yaml TakeRoot() { return std::move(root_); }
   size_t line() const { return line_; }
 
-  void OnDocumentStart(const YAML::Mark& /*mark*/) override {}
+  void OnDocumentStart(const YAML::Mark& mark) override {
+    // At a comma outside brackets, yaml-cpp starts empty documents for ever.
+    line_ = mark.line + 1;
+    if (std::exchange(document_start_, mark.pos) == mark.pos) Refuse("a ',' is out of place");
+  }
+
   void OnDocumentEnd() override {}
 
   void OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) override {
@@ -140,6 +146,7 @@ class YamlBuilder : public YAML::EventHandler {
 
   size_t& bytes_left_;
   size_t line_ = 1;
+  int document_start_ = -1;
   Yaml root_;
   std::vector<Open> open_;
   std::map<YAML::anchor_t, Yaml> anchors_;

@@ -204,6 +204,7 @@ TEST(Steps, MistakesNameTheLineAndTheCause) {
     EXPECT_THAT(RecipeError("steps:\n  - " + step + "\n"),
                 AllOf(HasSubstr("'r.yaml', line 2"), HasSubstr(cause)));
   }
+  EXPECT_THAT(RecipeError("\n,"), HasSubstr("line 2: a ',' is out of place"));
   EXPECT_THAT(RecipeError(""), HasSubstr("needs the key 'steps'"));
 }
 
