@@ -136,6 +136,12 @@ TEST(Selection, TakesTheOneTableOfWeights) {
   }
 }
 
+TEST(Selection, OffersTheTableThatHoldsAllTheRivals) {
+  const std::string layer = Dict({{"weight", View()}});
+  const std::string file = Dict({{"state", Dict({{"layer1", layer}, {"layer2", layer}})}});
+  EXPECT_THAT([&] { ReadObject(file); }, IsRefused("take all with --select 'state'"));
+}
+
 TEST(Selection, NeverLeavesOutWhatMayBeWeights) {
   const std::string layer = Dict({{"fc.weight", View()}});
   for (const std::string& file :

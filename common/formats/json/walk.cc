@@ -47,7 +47,7 @@ class JsonHandler {
   bool on_uint64(uint64_t, Text, Code&) { return Emit(Type::kOther); }
   bool on_double(double, Text, Code&) { return Emit(Type::kOther); }
   bool on_bool(bool, Code&) { return Emit(Type::kOther); }
-  bool on_null(Code&) { return Emit(Type::kNull); }
+  bool on_null(Code&) { return Emit(Type::kOther); }
 
   bool on_document_begin(Code&) { return true; }
   bool on_document_end(Code&) { return true; }

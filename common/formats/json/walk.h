@@ -12,7 +12,7 @@ namespace pdconv {
 
 // A scalar, or the start of an object or array.
 struct JsonEvent {
-  enum class Type { kObject, kArray, kText, kCount, kNull, kOther };
+  enum class Type { kObject, kArray, kText, kCount, kOther };
 
   // The keys that lead to it, with "" for each array on the way.
   std::span<const std::string> path;

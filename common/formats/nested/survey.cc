@@ -103,13 +103,22 @@ class Surveyor {
   uint64_t loose_tensors_ = 0;
 };
 
-std::string SelectionOf(const TensorGroup& group) {
-  return group.path.empty() ? "." : group.path.substr(0, group.path.size() - 1);
+std::string SelectionOf(std::string_view path) {
+  return std::string(path.empty() ? "." : path.substr(0, path.size() - 1));
+}
+
+// The path of the innermost table that holds them all.
+std::string_view CommonPath(const std::vector<const TensorGroup*>& groups) {
+  std::string_view common = groups.front()->path;
+  for (const TensorGroup* group : groups) {
+    common = {common.begin(), std::ranges::mismatch(common, group->path).in1};
+  }
+  return common.substr(0, common.rfind('.') + 1);
 }
 
 std::string DescribeGroup(const TensorGroup& group) {
   if (!group.path.empty() || group.example.empty()) {
-    return fmt::format("{} ({})", Quote(SelectionOf(group)), Count(group.tensors, "tensor"));
+    return fmt::format("{} ({})", Quote(SelectionOf(group.path)), Count(group.tensors, "tensor"));
   }
   if (group.tensors == 1) return "the tensor " + Quote(group.example);
   return fmt::format("{} at the top, such as {}", Count(group.tensors, "tensor"),
@@ -117,16 +126,16 @@ std::string DescribeGroup(const TensorGroup& group) {
 }
 
 [[noreturn]] void RefuseRivals(const std::vector<const TensorGroup*>& rivals) {
+  const std::string_view common = CommonPath(rivals);
   std::vector<std::string> flags;
   for (const TensorGroup* rival : rivals) {
-    if (!rival->path.empty() && flags.size() < kGroupsListed) {
-      flags.push_back("--select " + ShellWord(SelectionOf(*rival)));
+    if (rival->path != common && flags.size() < kGroupsListed) {
+      flags.push_back("--select " + ShellWord(SelectionOf(rival->path)));
     }
   }
   Refuse(
-      "it holds more than one table of weights: {}; choose with {}, or take every tensor under "
-      "its full name with --select .",
-      ListGroups(rivals), fmt::join(flags, " or "));
+      "it holds more than one table of weights: {}; choose with {}, or take all with --select {}",
+      ListGroups(rivals), fmt::join(flags, " or "), ShellWord(SelectionOf(common)));
 }
 
 }  // namespace
@@ -138,7 +147,8 @@ bool IsOptimizerState(Census& census, const Census::Child& child) {
   if (Mentions(child.key, {"optimizer", "optimiser"}) || child.key == "optim") return true;
   int signs = 0;
   census.Visit(child.node, [&](std::string_view key, Tree::Node node) {
-    if ((key == "state" || key == "param_groups") && census.tree().RoleOf(node) == Tree::Role::kTable) {
+    if ((key == "state" || key == "param_groups") &&
+        census.tree().RoleOf(node) == Tree::Role::kTable) {
       ++signs;
     }
   });
@@ -147,7 +157,8 @@ bool IsOptimizerState(Census& census, const Census::Child& child) {
 
 const TensorGroup* ChooseWeights(const std::vector<TensorGroup>& groups) {
   const Likeness best = std::ranges::max_element(groups, {}, &TensorGroup::likeness)->likeness;
-  const bool has_optimizer = std::ranges::count(groups, Likeness::kOptimizer, &TensorGroup::likeness) > 0;
+  const bool has_optimizer =
+      std::ranges::count(groups, Likeness::kOptimizer, &TensorGroup::likeness) > 0;
   if (best <= Likeness::kScalars && has_optimizer) {
     Refuse(
         "it holds an optimizer's state and no model weights; pass the model's file, or take every "

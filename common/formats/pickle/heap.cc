@@ -59,8 +59,6 @@ Word Heap::NewInt(int64_t value) {
   return NewNode(Kind::kInt, 0, FieldBytes(value));
 }
 
-Word Heap::NewFloat(double value) { return NewNode(Kind::kFloat, 0, FieldBytes(value)); }
-
 Word Heap::NewShortString(Kind kind, std::string_view bytes) {
   return NewNode(kind, bytes.size(), std::as_bytes(std::span(bytes)));
 }
@@ -127,8 +125,6 @@ void Heap::SetState(Word target, Word state) {
 int64_t Heap::IntOf(Word word) const {
   return IsNode(word) ? FieldAfter<int64_t>(Node(word)) : static_cast<int32_t>(word) >> kTagBits;
 }
-
-double Heap::FloatOf(Word word) const { return FieldAfter<double>(Node(word)); }
 
 Word Heap::StateOf(Word object) const {
   return NumberOf(object) == 0 ? kNone : additions_[NumberOf(object) - 1].state;

@@ -16,7 +16,7 @@ enum class Kind : uint8_t {
   kNone,
   kBool,
   kInt,
-  kFloat,  // Integers past 64 bits are rounded to these.
+  kFloat,  // Integers past 64 bits too. No reader needs their values, so none is kept.
   kText,
   kBytes,
   kTuple,  // Frozen sets too.
@@ -53,6 +53,7 @@ class Heap {
   static constexpr Word kFalse = 0b0110;
   static constexpr Word kTrue = 0b1010;
   static constexpr Word kEmptyTuple = 0b1110;
+  static constexpr Word kFloat = 0b10010;
   // Longer strings are spans.
   static constexpr size_t kMaxShortString = 255;
 
@@ -63,7 +64,6 @@ class Heap {
   const SourcePtr& source() const { return source_; }
 
   Word NewInt(int64_t value);
-  Word NewFloat(double value);
   Word NewShortString(Kind kind, std::string_view bytes);
   Word NewSpan(Kind kind, const Span& span);
   Word NewTuple(std::span<const Word> items);
@@ -87,12 +87,12 @@ class Heap {
     if (IsNode(word)) return static_cast<Kind>(*Node(word) & kKindMask);
     if ((word & kTagMask) == kIntTag) return Kind::kInt;
     if (word == kNone) return Kind::kNone;
+    if (word == kFloat) return Kind::kFloat;
     return word == kEmptyTuple ? Kind::kTuple : Kind::kBool;
   }
 
   // The caller has checked the kind.
   int64_t IntOf(Word word) const;
-  double FloatOf(Word word) const;
   Word FieldOf(Word record, size_t index) const { return Node(record)[1 + index]; }
   Word StateOf(Word object) const;
   Span SpanOf(Word string) const;

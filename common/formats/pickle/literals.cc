@@ -1,9 +1,6 @@
 #include "common/formats/pickle/literals.h"
 
-#include <bit>
-#include <boost/endian/conversion.hpp>
 #include <charconv>
-#include <cmath>
 #include <optional>
 
 #include "common/base/error.h"
@@ -39,25 +36,16 @@ Word Literals::String(Kind kind, uint64_t length) {
 }
 
 Word Literals::Long(uint64_t length) {
-  if (length > kMaxNumberBytes) {
-    reader_.Skip(length);
-    return heap_.NewFloat(HUGE_VAL);
-  }
+  if (length > sizeof(int64_t)) return Float(length);
   const std::string_view bytes = reader_.View(length);
-  const bool negative = !bytes.empty() && (bytes.back() & 0x80) != 0;
-  uint64_t exact = negative ? ~uint64_t{0} : 0;
-  double rounded = negative ? -1 : 0;
-  for (size_t i = bytes.size(); i-- > 0;) {
-    exact = exact << 8 | static_cast<uint8_t>(bytes[i]);
-    rounded = rounded * 256 + static_cast<uint8_t>(bytes[i]);
-  }
-  return length <= sizeof exact ? heap_.NewInt(static_cast<int64_t>(exact))
-                                : heap_.NewFloat(rounded);
+  uint64_t value = !bytes.empty() && (bytes.back() & 0x80) != 0 ? ~uint64_t{0} : 0;
+  for (size_t i = bytes.size(); i-- > 0;) value = value << 8 | static_cast<uint8_t>(bytes[i]);
+  return heap_.NewInt(static_cast<int64_t>(value));
 }
 
-Word Literals::BigEndianFloat() {
-  return heap_.NewFloat(
-      std::bit_cast<double>(boost::endian::big_to_native(reader_.Read<uint64_t>())));
+Word Literals::Float(uint64_t length) {
+  reader_.Skip(length);
+  return Heap::kFloat;
 }
 
 Word Literals::IntLine() {
@@ -69,13 +57,12 @@ Word Literals::IntLine() {
   if (line.find_first_not_of("-0123456789") != std::string::npos) {
     RefusePickle(reader_, "has a bad integer");
   }
-  return heap_.NewFloat(ParseWhole<double>(line).value_or(HUGE_VAL));
+  return Heap::kFloat;
 }
 
 Word Literals::FloatLine() {
-  const auto value = ParseWhole<double>(reader_.ReadLine(kMaxNumberBytes));
-  if (!value) RefusePickle(reader_, "has a bad float");
-  return heap_.NewFloat(*value);
+  reader_.ReadLine(kMaxNumberBytes);
+  return Heap::kFloat;
 }
 
 Span Literals::SkipLine(Span::Spelling spelling) {

@@ -20,7 +20,7 @@ class Literals {
   }
   // A two's complement integer of `length` bytes.
   Word Long(uint64_t length);
-  Word BigEndianFloat();
+  Word Float(uint64_t length);
 
   // Protocol 0's operands, which are lines of text.
   Word IntLine();

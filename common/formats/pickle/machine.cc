@@ -42,7 +42,7 @@ class Machine {
       case kProto: return CheckProtocol(reader_.Read<uint8_t>());
       case kFrame: return reader_.Skip(sizeof(uint64_t));
       case kReadOnlyBuffer: return;
-      case kNextBuffer: Refuse("its pickle keeps its data in buffers outside the file; save it again without buffer_callback");
+      case kNextBuffer: RefuseOutsideBuffer();
 
       case kMark: return marks_.push_back(stack_.size());
       case kPop: return PopItemOrMark();
@@ -67,12 +67,15 @@ class Machine {
       case kLong1: return Push(literals_.Long(reader_.Read<uint8_t>()));
       case kLong4: return Push(literals_.Long(reader_.Read<uint32_t>()));
       case kFloat: return Push(literals_.FloatLine());
-      case kBinFloat: return Push(literals_.BigEndianFloat());
+      case kBinFloat: return Push(literals_.Float(sizeof(double)));
 
       case kString: return Push(literals_.BytesLine());
-      case kShortBinString: case kShortBinBytes: return Push(literals_.Counted<uint8_t>(Kind::kBytes));
-      case kBinString: case kBinBytes: return Push(literals_.Counted<uint32_t>(Kind::kBytes));
-      case kBinBytes8: case kByteArray8: return Push(literals_.Counted<uint64_t>(Kind::kBytes));
+      case kShortBinString:
+      case kShortBinBytes: return Push(literals_.Counted<uint8_t>(Kind::kBytes));
+      case kBinString:
+      case kBinBytes: return Push(literals_.Counted<uint32_t>(Kind::kBytes));
+      case kBinBytes8:
+      case kByteArray8: return Push(literals_.Counted<uint64_t>(Kind::kBytes));
       case kUnicode: return Push(literals_.TextLine());
       case kShortBinUnicode: return Push(literals_.Counted<uint8_t>(Kind::kText));
       case kBinUnicode: return Push(literals_.Counted<uint32_t>(Kind::kText));
@@ -114,6 +117,10 @@ class Machine {
       Refuse("its pickle has protocol {}; save it again with protocol {} or lower", protocol,
              kNewestProtocol);
     }
+  }
+
+  [[noreturn]] static void RefuseOutsideBuffer() {
+    Refuse("its pickle keeps its data outside the file; save it again without buffer_callback");
   }
 
   void Push(Word word) { stack_.push_back(word); }

@@ -35,11 +35,6 @@ int64_t Value::AsInt() const {
   return heap_->IntOf(word_);
 }
 
-double Value::AsFloat() const {
-  Expect(Kind::kFloat);
-  return heap_->FloatOf(word_);
-}
-
 std::string Value::AsText() const {
   if (const auto text = heap_->ShortStringOf(word_)) return std::string(*text);
   if (!is_string()) RefuseAs(Kind::kText);

@@ -30,7 +30,6 @@ class Value {
 
   // Of an integer or a bool.
   int64_t AsInt() const;
-  double AsFloat() const;
   // Of a string of at most 1 MiB. payload.h has those that hold tensors.
   std::string AsText() const;
   // Of a sequence of at most kMaxRank integers, or a torch.Size.

@@ -1,7 +1,6 @@
 #include "common/formats/zip/archive.h"
 
 #include <algorithm>
-#include <cstring>
 
 #include "common/base/checked.h"
 #include "common/base/text.h"
@@ -29,7 +28,7 @@ template <typename T>
 T TakeFront(std::string_view& bytes) {
   if (bytes.size() < sizeof(T)) RefuseDamage("has a record that is cut short");
   T value;
-  std::memcpy(&value, bytes.data(), sizeof value);
+  bytes.copy(reinterpret_cast<char*>(&value), sizeof value);
   bytes.remove_prefix(sizeof value);
   return value;
 }
