@@ -3,4 +3,4 @@ protobuf_generate(TARGET pdconv_formats LANGUAGE cpp PROTOS paddle/messages.prot
 set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/paddle/messages.pb.cc
                             PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(pdconv_formats SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
-target_link_libraries(pdconv_formats PRIVATE protobuf::libprotobuf)
+target_link_libraries(pdconv_formats PRIVATE protobuf::libprotobuf PkgConfig::re2)

@@ -3,7 +3,6 @@
 Every conversion transposes all the Linear weights. Each input is removed after its turn.
 """
 
-import functools
 import gzip
 import shutil
 import subprocess
@@ -13,43 +12,26 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import paddle
 from numpy.typing import NDArray
 
 import torch7_writer as t7
+from bench_inputs import BLOCKS, SHAPES, weights, zip_input
 from harness import WORK, Figure, cached_input, measure, print_table, remove
 from programs import PDCONV
 
-# 25 blocks of 80 MB.
-BLOCKS = 25
-SHAPES = {"qkv": (4500, 1500), "out": (1500, 1500), "up": (3700, 1500), "down": (1500, 3700)}
 OUTPUT = WORK / "formats.out"
 
 Arrays = dict[str, NDArray[np.float32]]
 Maker = Callable[[Path], None]
 
 
-@functools.cache
-def weights(blocks: int = BLOCKS) -> Arrays:
-    random = np.random.default_rng(0)
-    return {
-        f"block{block}_{name}": random.standard_normal(shape, dtype=np.float32)
-        for block in range(blocks)
-        for name, shape in SHAPES.items()
-    }
+def arrays(blocks: int = BLOCKS) -> Arrays:
+    return {name: t.numpy() for name, t in list(weights().items())[: blocks * len(SHAPES)]}
 
 
 def convert(source: Path, *flags: str, output: Path = OUTPUT) -> Sequence[object]:
     return [PDCONV, "convert", source, "-o", output, *flags]
-
-
-def make_zip(path: Path) -> None:
-    import torch
-
-    torch.save({name: torch.from_numpy(array) for name, array in weights().items()}, path)
-
-
-def zip_input() -> Path:
-    return cached_input("formats.pt", make_zip)
 
 
 def made_by_pdconv(output_format: str) -> Maker:
@@ -61,21 +43,17 @@ def made_by_pdconv(output_format: str) -> Maker:
 
 
 def make_pdparams(path: Path, protocol: int = 4, blocks: int = BLOCKS) -> None:
-    import paddle
-
-    state = {name: paddle.to_tensor(array) for name, array in weights(blocks).items()}
+    state = {name: paddle.to_tensor(array) for name, array in arrays(blocks).items()}
     paddle.save(state, str(path), protocol)
 
 
 def make_pdiparams(path: Path) -> None:
-    import paddle
-
     class Model(paddle.nn.Layer):  # type: ignore[misc]
         def forward(self, x: Any) -> Any:
             return [x + parameter for parameter in self.parameters()]
 
     model = Model()
-    for name, array in weights().items():
+    for name, array in arrays().items():
         values = paddle.nn.initializer.Constant()
         model.add_parameter(name, model.create_parameter(array.shape, default_initializer=values))
         getattr(model, name).set_value(array)
@@ -84,7 +62,7 @@ def make_pdiparams(path: Path) -> None:
 
 def make_gzipped_tar(path: Path) -> None:
     plain = path.with_name("plain")
-    command = convert(zip_input(), "--keep=*", "--drop=block1*", "--drop=block2*", output=plain)
+    command = convert(zip_input(), "--keep=*", "--drop=*1*", "--drop=*2*", output=plain)
     subprocess.run([*map(str, command), "--format=v2-tar"], check=True, capture_output=True)
     with plain.open("rb") as source, gzip.open(path, "wb", compresslevel=1) as target:
         shutil.copyfileobj(source, target)
@@ -96,13 +74,14 @@ BINARY_INPUTS: dict[str, Maker] = {
     "fluid": made_by_pdconv("fluid"),
     "v1": made_by_pdconv("v1"),
     "v2-tar": made_by_pdconv("v2-tar"),
-    "torch7": lambda path: t7.save(path, weights()),
+    "torch7": lambda path: t7.save(path, arrays()),
 }
 OUTPUTS = {
     "safetensors": ["--format=safetensors"],
     "safetensors in 500 MB shards": ["--format=safetensors", "--max-shard-size=500MB"],
     "pdparams in 500 MB shards": ["--format=pdparams", "--max-shard-size=500MB"],
-    **{name: [f"--format={name}"] for name in ["paddlenlp", "fluid", "v1", "v2-tar"]},
+    "paddlenlp": ["--format=paddlenlp", "--recipe=paddle-names"],
+    **{name: [f"--format={name}"] for name in ["fluid", "v1", "v2-tar"]},
 }
 
 # Each peer only reads its input into arrays, while pdconv also transposes, writes and syncs.
@@ -119,7 +98,7 @@ ENCODED_INPUTS: dict[str, tuple[Maker, str]] = {
         "pickle.load(file, encoding='latin1')",
     ),
     "ascii torch7": (
-        lambda path: t7.save(path, weights(2), text=True),
+        lambda path: t7.save(path, arrays(2), text=True),
         "[numpy.fromstring(line, 'float32', sep=' ') for line in file if len(line) > 99]",
     ),
     "gzipped v2-tar": (

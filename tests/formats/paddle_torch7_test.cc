@@ -101,7 +101,7 @@ TEST_F(Torch7Reader, NamesModulesAsPyTorchWould) {
   const Table table = Open(Fixture("network.t7"));
   EXPECT_THAT(Each(table, &Entry::name),
               ElementsAre("0.weight", "2.0.weight", "3.weight", "3.running_mean", "3.running_var",
-                          "4.weight", "5.scale"));
+                          "4.weight", "5.std"));
   using enum LayerKind;
   EXPECT_THAT(Each(table, &Entry::layer), ElementsAre(kEmbedding, kLinear, kBatchNorm, kBatchNorm,
                                                       kBatchNorm, kConvolution, kUnknown));

@@ -1,3 +1,5 @@
+#include <re2/re2.h>
+
 #include <algorithm>
 #include <boost/unordered/unordered_flat_map.hpp>
 #include <unordered_map>
@@ -120,8 +122,9 @@ void ApplyNameTable(Value name_table, std::vector<Entry>& entries) {
 // A dict of bare arrays is the same pickle whichever framework it is for, so only its file's name
 // (.pdparams, .pdopt and so on) or our own way of writing it can tell.
 bool IsMarkedAsPaddles(const Input& input) {
-  const std::string name = BaseName(input.path);
-  return name.find(".pd") != std::string::npos || input.head.starts_with(kPdparamsOpening);
+  static const RE2 extension(R"(\.pd(params?|opt|ema|states?)\b)");
+  return RE2::PartialMatch(BaseName(input.path), extension) ||
+         input.head.starts_with(kPdparamsOpening);
 }
 
 }  // namespace

@@ -7,12 +7,14 @@
 #include <fmt/core.h>
 
 #include <bitset>
+#include <functional>
 #include <utility>
 
 #include "common/base/error.h"
 #include "common/base/text.h"
 #include "common/formats/literals.h"
 #include "common/formats/paddle/pdparams.h"
+#include "common/formats/pickle/opcode.h"
 
 namespace pdconv::paddle {
 namespace {
@@ -31,65 +33,71 @@ class ArrayDictPickler {
   std::string BeforePayload(const Entry& entry) {
     String(entry.name);
     EmptyArray();
-    bytes_ += kMark;
+    Emit(kMark);
     Integer(1);
-    bytes_ += kMark;
+    Emit(kMark);
     for (const int64_t size : entry.tensor.shape()) Integer(size);
-    bytes_ += kTuple;
+    Emit(kTuple);
     Type(entry.tensor.dtype());
-    bytes_ += kFalse;
+    Emit(kNewFalse);
     PayloadLength(entry.tensor.byte_count());
     std::string exact = bytes_;  // A copy has no spare capacity.
-    bytes_.assign({kTuple, kBuild, kSetItem});
+    bytes_.clear();
+    Emit(kTuple, kBuild, kSetItem);
     return exact;
   }
 
-  std::string Finish() { return bytes_ + kStop; }
+  std::string Finish() {
+    Emit(kStop);
+    return bytes_;
+  }
 
  private:
-  static constexpr char kMark = '(', kTuple = 't', kReduce = 'R', kBuild = 'b', kSetItem = 's',
-                        kStop = '.', kNone = 'N', kTrue = '\x88', kFalse = '\x89', kGlobal = 'c',
-                        kPut = 'q', kGet = 'h', kByteInt = 'K', kInt = 'J', kLong = '\x8a',
-                        kUnicode = 'X', kShortBytes = 'C', kBytes = 'B', kLongBytes = '\x8e';
-  // Memo slots. Each dtype has the one of its own number.
-  static constexpr int kFunctionSlot = kDTypeCount, kArgumentsSlot = kDTypeCount + 1;
+  using enum pickle::Opcode;
 
-  template <typename Write>
-  void Memoized(int slot, const Write& write) {
+  // Memo slots. Each dtype has the one of its own number.
+  static constexpr int kFunctionSlot = kDTypeCount;
+  static constexpr int kArgumentsSlot = kDTypeCount + 1;
+
+  // Opcodes and their one-byte arguments.
+  void Emit(auto... bytes) { (bytes_.push_back(static_cast<char>(bytes)), ...); }
+
+  void Memoized(int slot, const std::function<void()>& write) {
     const bool known = memoized_[slot];
     if (!known) write();
     memoized_[slot] = true;
-    bytes_ += {known ? kGet : kPut, static_cast<char>(slot)};
+    Emit(known ? kBinGet : kBinPut, slot);
   }
 
   void Global(std::string_view module, std::string_view name) {
-    bytes_ += fmt::format("{}{}\n{}\n", kGlobal, module, name);
+    Emit(kGlobal);
+    bytes_ += fmt::format("{}\n{}\n", module, name);
   }
 
   void String(std::string_view text) {
-    bytes_ += kUnicode;
+    Emit(kBinUnicode);
     AppendNumber<uint32_t>(bytes_, text.size());
     bytes_ += text;
   }
 
   void Integer(int64_t value) {
     if (std::in_range<uint8_t>(value)) {
-      bytes_ += {kByteInt, static_cast<char>(value)};
+      Emit(kBinInt1, value);
     } else if (std::in_range<int32_t>(value)) {
-      bytes_ += kInt;
+      Emit(kBinInt);
       AppendNumber<int32_t>(bytes_, static_cast<int32_t>(value));
     } else {
-      bytes_ += {kLong, sizeof value};
+      Emit(kLong1, sizeof value);
       AppendNumber<int64_t>(bytes_, value);
     }
   }
 
   void PayloadLength(uint64_t length) {
     if (std::in_range<uint32_t>(length)) {
-      bytes_ += kBytes;
+      Emit(kBinBytes);
       AppendNumber<uint32_t>(bytes_, length);
     } else {
-      bytes_ += kLongBytes;
+      Emit(kBinBytes8);
       AppendNumber<uint64_t>(bytes_, length);
     }
   }
@@ -98,24 +106,22 @@ class ArrayDictPickler {
     // NumPy 2 still answers to this spelling, and NumPy 1 knows no other.
     Memoized(kFunctionSlot, [&] { Global("numpy.core.multiarray", "_reconstruct"); });
     Memoized(kArgumentsSlot, [&] {
-      bytes_ += kMark;
+      Emit(kMark);
       Global("numpy", "ndarray");
-      bytes_ += {kMark, kByteInt, 0, kTuple, kShortBytes, 1, 'b', kTuple};
+      Emit(kBinInt1, 0, kTuple1, kShortBinBytes, 1, 'b', kTuple);
     });
-    bytes_ += kReduce;
+    Emit(kReduce);
   }
 
   void Type(DType dtype) {
     Memoized(static_cast<int>(dtype), [&] {
       Global("numpy", "dtype");
-      bytes_ += kMark;
       String(fmt::format("{}{}", NumpyKind(dtype), ElementBytes(dtype)));
-      bytes_ += {kFalse, kTrue, kTuple, kReduce, kMark};
-      Integer(3);
+      Emit(kNewFalse, kNewTrue, kTuple3, kReduce, kMark, kBinInt1, 3);
       String(ElementBytes(dtype) == 1 ? "|" : "<");
-      bytes_ += {kNone, kNone, kNone};
+      Emit(kNone, kNone, kNone);
       for (const int64_t field : {-1, -1, 0}) Integer(field);
-      bytes_ += {kTuple, kBuild};
+      Emit(kTuple, kBuild);
     });
   }
 

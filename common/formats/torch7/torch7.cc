@@ -1,5 +1,7 @@
 #include "common/formats/torch7/torch7.h"
 
+#include <re2/re2.h>
+
 #include <algorithm>
 #include <unordered_set>
 
@@ -9,24 +11,6 @@
 
 namespace pdconv::torch7 {
 namespace {
-
-// Fields in which modules keep what they compute. Any other tensor may be a weight, so it stays.
-bool IsScratchField(std::string_view key) {
-  static const std::unordered_set<std::string_view> names = {"output",       "outputs",
-                                                             "input",        "inputs",
-                                                             "finput",       "fgradInput",
-                                                             "save_mean",    "save_std",
-                                                             "centered",     "normalized",
-                                                             "std",          "noise",
-                                                             "indices",      "ones",
-                                                             "columns",      "mask",
-                                                             "tmp",          "copiedInput",
-                                                             "input_slice",  "output_slice",
-                                                             "sharedClones", "flattenedParams",
-                                                             "inputGpu",     "outputGpu"};
-  return names.contains(key) || key.starts_with("grad") || key.starts_with('_') ||
-         key.starts_with("buffer") || key.ends_with("Buffer");
-}
 
 bool IsGraphPart(const Object& object) {
   return object.class_name.starts_with("graph.") || object.class_name.starts_with("nngraph.");
@@ -48,6 +32,17 @@ LayerKind KindOfModule(std::string_view class_name) {
   if (name.starts_with("LookupTable")) return LayerKind::kEmbedding;
   return name.find("Convolution") != std::string_view::npos ? LayerKind::kConvolution
                                                             : LayerKind::kUnknown;
+}
+
+// Fields in which modules keep what they compute. Any other tensor may be a weight, so it stays.
+bool IsScratchField(const Object& module, std::string_view key) {
+  static const RE2 in_any_module(
+      "(in|out)put(s|_slice|Gpu)?|finput|f?grad[A-Z_].*|_.*|buffer.*|.*Buffer|"
+      "noise|indices|ones|columns|tmp|copiedInput|sharedClones|flattenedParams");
+  static const RE2 in_batch_norm("save_mean|save_std|centered|normalized|std");
+  return RE2::FullMatch(key, in_any_module) ||
+         (KindOfModule(module.class_name) == LayerKind::kBatchNorm &&
+          RE2::FullMatch(key, in_batch_norm));
 }
 
 // A container's children. Early graphs have no list of them, only nodes in the order they run.
@@ -101,7 +96,7 @@ class ObjectTree final : public Tree {
     for (const Object::Field& submodule : submodules) is_submodule.insert(submodule.value);
     for (const auto& [key, child] : module.fields()) {
       const bool has_elements = child->tensor.element_count() > 0;
-      if (IsScratchField(key)) {
+      if (IsScratchField(module, key)) {
         left_out_scratch_ |= has_elements;
       } else if (child->kind == Object::Kind::kTensor) {
         if (has_elements) visit(key, NodeOf(*child));

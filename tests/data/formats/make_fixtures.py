@@ -150,7 +150,7 @@ def save_torch7() -> None:
         module("nn.Bottle", modules=[inner], module=inner),
         module("cudnn.SpatialBatchNormalization", **norm),
         module("nn.SpatialConvolutionMM", weight=WEIGHT, finput=WEIGHT),
-        module("nn.Custom", scale=BIAS),
+        module("nn.Custom", std=BIAS),
     ]
     t7.save(HERE / "network.t7", {"model": module("nn.Sequential", modules=layers), "epoch": 3})
     t7.save(HERE / "list.t7", [np.array([i], "float64") for i in range(12)])
