@@ -122,6 +122,13 @@ def test_a_modules_classes_decide_its_square_matrices(tmp_path, save):
         assert torch.equal(output[name], tensor.T if is_linear else tensor), name
 
 
+def test_compiled_and_traced_submodules_keep_their_names(tmp_path, read):
+    compiled = torch.compile(nn.Linear(2, 3), backend="eager")
+    model = nn.Sequential(compiled, torch.fx.symbolic_trace(nn.Sequential(nn.Linear(3, 4))))
+    torch.save(model, tmp_path / "in.pt")
+    assert_same(read(tmp_path / "in.pt"), model.state_dict())
+
+
 def test_a_zip_made_again_from_an_unzipped_folder(tmp_path, read):
     weights = {"w": torch.randn(700, 900), "zeros": torch.zeros(1 << 20)}
     torch.save(weights, tmp_path / "in.pt")

@@ -7,6 +7,9 @@ namespace pdconv::torch {
 TorchTree::Form TorchTree::FormOf(pickle::Value value) const {
   if (value.kind() != pickle::Kind::kObject) return Form::kPlain;
   if (script_ != nullptr && ScriptClasses::IsInstance(value)) return Form::kScriptModule;
+  if (value.IsCallOf("torch._dynamo", "OptimizedModule") && value.args().size() > 0) {
+    return Form::kCompiledModule;
+  }
   const pickle::Value attributes = AttributesOf(value);
   if (attributes.is_none()) return Form::kPlain;
   const auto [known, is_new] = forms_.try_emplace(attributes.word(), Form::kPlain);
@@ -28,6 +31,7 @@ void TorchTree::ForEachChild(Node table, const ChildVisitor& visit) const {
   const pickle::Value value = ValueOf(table);
   const Form form = FormOf(value);
   if (form == Form::kModule) return ForEachModuleChild(AttributesOf(value), visit);
+  if (form == Form::kCompiledModule) return visit("_orig_mod", value.args()[0].word());
   if (form == Form::kScriptModule) return script_->ForEachChild(value, visit);
   PickleTree::ForEachChild(table, visit);
 }

@@ -22,7 +22,7 @@ class TorchTree final : public pickle::PickleTree {
   Entry Describe(Node tensor, Node owner, std::string_view key) const override;
 
  private:
-  enum class Form : uint8_t { kPlain, kStateDict, kModule, kScriptModule };
+  enum class Form : uint8_t { kPlain, kStateDict, kModule, kCompiledModule, kScriptModule };
 
   Form FormOf(pickle::Value value) const;
 

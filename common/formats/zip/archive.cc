@@ -217,9 +217,10 @@ Checksum Archive::ChecksumOf(const Member& member) const {
 SourcePtr Archive::Open(const Member& member) const {
   SourcePtr stored = StoredBytes(member);
   if (member.method == kStored) return stored;
-  const Checksum checksum = ChecksumOf(member);
+  // The source puts its label before any error.
+  const Checksum checksum = {member.crc32, "it"};
   return std::make_shared<EncodedSource>(
-      member.size, checksum.label,
+      member.size, ChecksumOf(member).label,
       [stored, checksum](const auto& sink) { InflateChecked(*stored, checksum, sink); });
 }
 
