@@ -211,7 +211,9 @@ using WriterSuite = WithSample;
 
 Tensor SmallValues(DType dtype, const Shape& shape) {
   std::string bytes(ElementCount(shape) * ElementBytes(dtype), '\0');
-  for (size_t i = 0; i < bytes.size(); i += 2) bytes[i] = dtype == DType::kBool ? 1 : i % 100;
+  for (size_t i = 0; i < bytes.size(); i += 2) {
+    bytes[i] = static_cast<char>(dtype == DType::kBool ? 1 : i % 100);
+  }
   return Tensor::Contiguous(MemorySource(bytes), dtype, shape);
 }
 
