@@ -7,7 +7,7 @@ declare -A groups=(
            protobuf-compiler-grpc libprotobuf-dev libhwy-dev libisal-dev zlib1g-dev libssl-dev
            libyaml-cpp-dev libre2-dev libcli11-dev libfmt-dev libspdlog-dev libsqlite3-dev
            prometheus-cpp-dev libcivetweb-dev libcurl4-openssl-dev libgtest-dev libgmock-dev"
-  [test]="openssl"
+  [test]="openssl bsdutils"
   [lint]="clang-format-19 clang-tidy-19 git"
   [python]="python3-venv ca-certificates libgomp1 time"
 )

@@ -106,4 +106,8 @@ struct Tensor::Placed {
   Tensor tensor;
 };
 
+// After a reshape that strides cannot express, a piece's source presents another tensor's elements
+// in C order. Returns that tensor, or null for any other source.
+const Tensor* FlattenedTensor(const Source& source);
+
 }  // namespace pdconv

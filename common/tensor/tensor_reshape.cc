@@ -63,6 +63,11 @@ std::optional<std::vector<Piece::Axis>> Restride(const std::vector<Piece::Axis>&
 
 }  // namespace
 
+const Tensor* FlattenedTensor(const Source& source) {
+  const auto* flattened = dynamic_cast<const FlattenedSource*>(&source);
+  return flattened != nullptr ? &flattened->tensor() : nullptr;
+}
+
 Tensor Tensor::Reshape(Shape shape) const {
   if (ElementCount(shape) != element_count_) {
     Refuse("cannot reshape {} to {}: their element counts differ", FormatShape(shape_),
@@ -83,12 +88,12 @@ Tensor Tensor::Reshape(Shape shape) const {
 Tensor Tensor::WithoutReshape() const {
   if (pieces().size() != 1) return *this;
   const Piece& piece = pieces().front();
-  const auto* flattened = dynamic_cast<const FlattenedSource*>(piece.source.get());
-  if (flattened == nullptr || flattened->tensor().element_count() != element_count_) return *this;
+  const Tensor* flattened = FlattenedTensor(*piece.source);
+  if (flattened == nullptr || flattened->element_count() != element_count_) return *this;
   const auto line = Restride(piece.axes, {element_count_});
-  if (!line || line->front().stride != ElementBytes(flattened->tensor().dtype())) return *this;
+  if (!line || line->front().stride != ElementBytes(flattened->dtype())) return *this;
 
-  Tensor inner = flattened->tensor().WithoutReshape();
+  Tensor inner = flattened->WithoutReshape();
   for (const ElementOp& op : piece.ops) inner = inner.WithOp(op);
   return inner;
 }
