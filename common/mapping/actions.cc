@@ -118,16 +118,36 @@ Action SplitAction(const Yaml& map, size_t part_count, const Scope& scope) {
   };
 }
 
+void Unstack(Subject& subject) {
+  Workspace& tensors = subject.facts.tensors;
+  Entry& whole = tensors.at(subject.parts[0]);
+  const Tensor stack = whole.tensor;
+  if (stack.rank() == 0 || stack.shape()[0] == 0) {
+    Refuse("shape {} has nothing to unstack", FormatShape(stack.shape()));
+  }
+  whole.internal_name.clear();
+  for (int64_t i = 0; i < stack.shape()[0]; ++i) {
+    tensors.Spend(stack.pieces().size());
+    if (i > 0) subject.parts.push_back(tensors.Add(subject.parts.back(), whole));
+    tensors.at(subject.parts.back()).tensor =
+        stack.Slice(0, i, i + 1).Reshape({stack.shape().begin() + 1, stack.shape().end()});
+  }
+}
+
 void MakeCopy(Subject& subject) {
   Workspace& tensors = subject.facts.tensors;
   subject.parts = {tensors.Add(subject.parts[0], CopyEntry(tensors.at(subject.parts[0])))};
 }
 
+// `names` has one for each part, or one for all.
 Action NamePartsAction(std::vector<NameTemplate> names) {
   return [names = std::move(names)](Subject& subject) {
-    for (size_t i = 0; i < names.size(); ++i) {
-      subject.facts.tensors.Rename(subject.parts[i], names[i].Fill(subject.facts));
+    Facts& facts = subject.facts;
+    for (size_t i = 0; i < subject.parts.size(); ++i) {
+      facts.part = static_cast<int64_t>(i);
+      facts.tensors.Rename(subject.parts[i], names[i % names.size()].Fill(facts));
     }
+    facts.part = 0;
   };
 }
 
@@ -192,6 +212,7 @@ void CheckCombination(const Yaml& step) {
   exclude("replace", {"to", "copy", "split"});
   exclude("copy", {"to", "split", "concat"});
   exclude("split", {"concat"});
+  exclude("unstack", {"to", "copy", "replace", "split", "concat", "drop"});
   exclude("keep", {"transpose"});
   exclude("drop", {"to", "copy", "replace", "transpose", "keep", "permute", "reshape", "slice",
                    "split", "concat", "cast", "dtype"});
@@ -259,6 +280,10 @@ std::vector<Action> ParseActions(const Yaml& step, const Scope& scope) {
   if (const Yaml* copy = step.Find("copy")) {
     actions.emplace_back(MakeCopy);
     to = copy;
+  }
+  if (const Yaml* unstack = step.Find("unstack")) {
+    actions.emplace_back(Unstack);
+    to = unstack;
   }
   std::vector<NameTemplate> names;
   if (to != nullptr) names = CompileEach<NameTemplate>(*to, scope);

@@ -66,6 +66,16 @@ Formula CountFormula(std::string_view text) {
   };
 }
 
+Formula SameFormula(Formula first, Formula second) {
+  return [first = std::move(first), second = std::move(second)](Facts& facts) -> RecipeValue {
+    Workspace& tensors = facts.tensors;
+    const Tensor& one = tensors.at(tensors.Require(FormatValue(first(facts)))).tensor;
+    const Tensor& other = tensors.at(tensors.Require(FormatValue(second(facts)))).tensor;
+    tensors.Spend(one.pieces().size());
+    return int64_t{one.SameView(other)};
+  };
+}
+
 }  // namespace
 
 // Recursive descent, with Python's operators and precedence.
@@ -201,6 +211,11 @@ class Expression::Parser {
     }
     if (function == "count") return CountFormula(Text());
     if (function == "has") return Has(Text());
+    if (function == "same") {
+      Formula first = Conditional();
+      Expect(",");
+      return SameFormula(std::move(first), Conditional());
+    }
     if (function == "matches") {
       Formula text = Conditional();
       Expect(",");
@@ -222,11 +237,13 @@ class Expression::Parser {
     if (function == "rank") {
       return [](Facts& facts) -> RecipeValue { return int64_t{facts.tensor->rank()}; };
     }
+    if (function == "part") return [](Facts& facts) -> RecipeValue { return facts.part; };
     if (function == "dtype") {
       return [](Facts& facts) -> RecipeValue { return std::string(Name(facts.tensor->dtype())); };
     }
-    Refuse("there is no function {}; use config, count, has, matches, dim, rank or dtype",
-           Quote(function));
+    Refuse(
+        "there is no function {}; use config, count, has, same, matches, dim, rank, dtype or part",
+        Quote(function));
   }
 
   // An argument that mentions a capture or a variable is one name; any other is a pattern.

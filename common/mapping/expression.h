@@ -37,6 +37,8 @@ struct Facts {
   const Pattern* pattern = nullptr;
   Captures captures;
   const Tensor* tensor = nullptr;
+  // Which of the parts of a split or unstacked tensor is being named.
+  int64_t part = 0;
   // How many tensors each pattern in a has() or count() matches.
   std::map<const Pattern*, int64_t> counts;
 

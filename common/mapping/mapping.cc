@@ -22,15 +22,15 @@ constexpr std::string_view kDefaultRecipe = "paddle-names";
 std::string_view DefaultRecipe(Table& table, const MappingOptions& options, Inputs& inputs) {
   const std::optional<RecipeValue> field =
       Variables({}, options.model_folder, inputs).Field("model_type");
-  const std::string type = field ? FormatValue(*field) : "";
+  if (!field) return kDefaultRecipe;
+  const std::string type = FormatValue(*field);
   if (const std::string_view recipe = RecipeForModelType(type); !recipe.empty()) {
     table.notes.push_back(fmt::format(
         "used the recipe {} for the model_type in config.json, which gives PaddleNLP's names",
         Quote(recipe)));
     return recipe;
   }
-  const std::string lack = field ? "no built-in recipe serves the model_type " + Quote(type)
-                                 : "the input has no config.json with a model_type";
+  const std::string lack = "no built-in recipe serves the model_type " + Quote(type);
   if (options.output_format == "paddlenlp") {
     Refuse(
         "{}, so PaddleNLP's names are unknown; the known types are: {}. If the model is built "
@@ -39,7 +39,7 @@ std::string_view DefaultRecipe(Table& table, const MappingOptions& options, Inpu
         "--recipe {}",
         lack, fmt::join(KnownModelTypes(), ", "), kDefaultRecipe);
   }
-  if (field) table.notes.push_back(fmt::format("{}; used {}", lack, Quote(kDefaultRecipe)));
+  table.notes.push_back(fmt::format("{}; used {}", lack, Quote(kDefaultRecipe)));
   return kDefaultRecipe;
 }
 
@@ -125,6 +125,10 @@ AppliedMapping ApplyMapping(Table& table, const MappingOptions& options, Inputs&
   RunSteps(flags, tensors, variables);
   tensors.Close();
 
+  if (!table.config_fields.empty() && options.output_format != "paddlenlp") {
+    table.notes.emplace_back(
+        "these weights need changes to config.json, which only --format paddlenlp writes");
+  }
   if (options.dtype) NoteUncastBatchNorm(table, *options.dtype);
   return {recipe.keeps_layout, std::string(options.layers ? kLayerListHint : "")};
 }

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "common/base/error.h"
+#include "common/base/limits.h"
 #include "common/base/sizes.h"
 #include "common/base/text.h"
 #include "common/mapping/actions.h"
@@ -196,6 +197,12 @@ class RecipeParser {
       step.children.push_back(ParseUse(value));
     } else if (value.Find("fail") != nullptr || value.Find("note") != nullptr) {
       ParseMessage(value, step);
+    } else if (const Yaml* fields = value.Find("config")) {
+      value.AllowKeys({"config", "when"});
+      step.effect = ParseFields(*fields, &Table::config_fields);
+    } else if (const Yaml* defaults = value.Find("tokenizer")) {
+      value.AllowKeys({"tokenizer", "when"});
+      step.effect = ParseFields(*defaults, &Table::tokenizer_defaults);
     } else {
       ParseTensorStep(value, step);
     }
@@ -243,15 +250,32 @@ class RecipeParser {
     }
   }
 
+  std::function<void(Facts&)> ParseFields(const Yaml& map,
+                                          std::map<std::string, std::string> Table::* target) {
+    std::vector<std::pair<std::string, NameTemplate>> fields;
+    for (const Yaml& field : map.Map()) {
+      fields.emplace_back(field.key, NameTemplate(field.Text(), ScopeOf({})));
+    }
+    return [fields = std::move(fields), target](Facts& facts) {
+      for (const auto& [name, value] : fields) {
+        std::string text = value.Fill(facts);
+        if (text.size() > kMaxNameBytes) {
+          Refuse("the value of {} is over the limit of {} bytes", Quote(name), kMaxNameBytes);
+        }
+        (facts.tensors.table().*target)[name] = std::move(text);
+      }
+    };
+  }
+
   void ParseTensorStep(const Yaml& value, Step& step) {
     const Yaml* rename = value.Find("rename");
     if (rename != nullptr) {
       value.AllowKeys({"rename", "transpose", "keep", "except", "when", "optional"});
     }
-    value.AllowKeys({"match",   "except", "when",      "optional", "to",      "rename",
-                     "replace", "drop",   "transpose", "keep",     "permute", "reshape",
-                     "slice",   "split",  "concat",    "copy",     "cast",    "dtype",
-                     "let",     "use",    "steps",     "fail",     "note"});
+    value.AllowKeys({"match",  "except",    "when",    "optional", "to",       "rename", "replace",
+                     "drop",   "transpose", "keep",    "permute",  "reshape",  "slice",  "split",
+                     "concat", "copy",      "cast",    "dtype",    "let",      "use",    "steps",
+                     "fail",   "note",      "unstack", "config",   "tokenizer"});
     step.match = PatternsOfStep(value);
     if (step.match.empty()) Refuse("the step needs 'match', to say which tensors it is for");
     CheckCapturesAreNew(step.match);

@@ -3,6 +3,7 @@
 #include <re2/re2.h>
 
 #include <boost/json/parse.hpp>
+#include <boost/json/serialize.hpp>
 #include <boost/json/value.hpp>
 #include <charconv>
 
@@ -78,13 +79,16 @@ std::optional<RecipeValue> Variables::Field(const std::string& path) {
     if (field == nullptr || field->is_null()) return std::nullopt;
   }
   if (field->is_bool()) return int64_t{field->get_bool()};
-  if (field->is_string() && field->get_string().size() <= kMaxNameBytes) {
-    return std::string(field->get_string());
-  }
   boost::json::error_code error;
   const auto number = field->to_number<int64_t>(error);
-  if (error) Refuse("{} in config.json is not an integer, a boolean or a short text", Quote(path));
-  return number;
+  if (!error) return number;
+  std::string text = field->is_string()   ? std::string(field->get_string())
+                     : field->is_double() ? fmt::format("{:.15g}", field->get_double())
+                                          : boost::json::serialize(*field);
+  if (text.size() > kMaxNameBytes) {
+    Refuse("{} in config.json is over the limit of {} bytes", Quote(path), kMaxNameBytes);
+  }
+  return text;
 }
 
 void Variables::RefuseMissingField(const std::string& path) const {

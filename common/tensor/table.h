@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -56,6 +57,10 @@ struct Table {
   std::vector<std::string> steps;
   // What was chosen or changed on the user's behalf, a sentence each. A few, never one per tensor.
   std::vector<std::string> notes;
+  // From a recipe, for a format that carries config.json and tokenizer_config.json over. A value is
+  // JSON, or else plain text.
+  std::map<std::string, std::string> config_fields;
+  std::map<std::string, std::string> tokenizer_defaults;
 };
 
 }  // namespace pdconv

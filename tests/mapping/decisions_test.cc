@@ -102,6 +102,8 @@ TEST(DefaultRecipe, AnUnknownFamilyFallsBackUnlessPaddleNlpIsAskedFor) {
   EXPECT_THAT(table.notes, ElementsAre(HasSubstr("'novel'")));
   options.output_format = "paddlenlp";
   EXPECT_THAT(Refusal(input, options), AllOf(HasSubstr("'novel'"), HasSubstr("--recipe FILE")));
+  options.model_folder.clear();
+  EXPECT_THAT(Listed(Mapped(input, options)), ElementsAre("a [1]"));
 }
 
 TEST(Identity, KeepsPyTorchsLayoutUntilSomethingIsTransposed) {

@@ -13,21 +13,86 @@
 namespace pdconv::paddle {
 namespace {
 
+using JsonObject = boost::json::object;
+
+constexpr uint64_t kMaxSettingsBytes = 16 * kMiB;
+constexpr std::string_view kModelConfig = "config.json";
+constexpr std::string_view kTokenizerConfig = "tokenizer_config.json";
+constexpr std::string_view kWholeTokenizer = "tokenizer.json";
+constexpr std::string_view kSpecialTokens = "special_tokens_map.json";
+constexpr std::string_view kChatTemplate = "chat_template.jinja";
+constexpr std::string_view kSentencePiece = "tokenizer.model";
+constexpr std::string_view kPaddleSentencePiece = "sentencepiece.bpe.model";
+
 constexpr auto kCopiedFiles = std::to_array<std::string_view>({
     "added_tokens.json",
-    "chat_template.jinja",
+    kChatTemplate,
     "chat_template.json",
     "generation_config.json",
     "merges.txt",
-    "sentencepiece.bpe.model",
-    "special_tokens_map.json",
+    kPaddleSentencePiece,
+    kSpecialTokens,
     "spiece.model",
-    "tokenizer.json",
-    "tokenizer.model",
-    "tokenizer_config.json",
+    kWholeTokenizer,
+    kSentencePiece,
     "vocab.json",
     "vocab.txt",
 });
+
+// The files beside the input's weights.
+class ModelFolder {
+ public:
+  ModelFolder(std::string_view path, Inputs& inputs) : path_(path), inputs_(inputs) {}
+
+  bool Holds(std::string_view name) const {
+    return !path_.empty() && inputs_.files().Status(JoinPath(path_, name));
+  }
+
+  std::string ReadText(std::string_view name) const {
+    std::string text = inputs_.ReadWhole(JoinPath(path_, name), kMaxSettingsBytes);
+    if (text.starts_with("\xef\xbb\xbf")) text.erase(0, 3);
+    return text;
+  }
+
+  // Empty if there is no such file.
+  JsonObject ReadObject(std::string_view name) const {
+    if (!Holds(name)) return {};
+    boost::json::error_code error;
+    boost::json::value json =
+        boost::json::parse(ReadText(name), error, {}, {.max_depth = kMaxDepth});
+    if (!json.is_object()) {
+      Refuse("{} is not a JSON object; mend or fetch it again", Quote(JoinPath(path_, name)));
+    }
+    return std::move(json.get_object());
+  }
+
+  OutputFile LayOutCopy(std::string_view name, std::string_view new_name) const {
+    SourcePtr source = inputs_.Open(JoinPath(path_, name));
+    const Shape shape = {static_cast<int64_t>(source->size())};
+    const Tensor bytes = Tensor::Contiguous(std::move(source), DType::kUInt8, shape);
+    return {std::string(new_name), {{{}, bytes, std::string(name)}}};
+  }
+
+ private:
+  std::string_view path_;
+  Inputs& inputs_;
+};
+
+// A field on each line.
+OutputFile LayOutObject(std::string_view name, const JsonObject& object) {
+  std::string text;
+  for (const auto& field : object) {
+    text += fmt::format("{}\n  {}: {}", text.empty() ? '{' : ',',
+                        boost::json::serialize(field.key()), boost::json::serialize(field.value()));
+  }
+  return {std::string(name), {{text + "\n}\n"}}};
+}
+
+boost::json::value JsonOrText(const std::string& text) {
+  boost::json::error_code error;
+  boost::json::value json = boost::json::parse(text, error);
+  return error ? boost::json::value(text) : json;
+}
 
 // The floating type of most of the weights.
 DType PrevailingType(const Table& table) {
@@ -40,47 +105,87 @@ DType PrevailingType(const Table& table) {
       ->first;
 }
 
-boost::json::object ReadModelConfig(const std::string& path, Inputs& inputs) {
-  std::string text = inputs.ReadWhole(path, 16 * kMiB);
-  if (text.starts_with("\xef\xbb\xbf")) text.erase(0, 3);
-  boost::json::error_code error;
-  boost::json::value config = boost::json::parse(text, error, {}, {.max_depth = kMaxDepth});
-  if (!config.is_object()) Refuse("{} is not a JSON object; mend or fetch it again", Quote(path));
-  return std::move(config.get_object());
-}
-
-// from_pretrained() builds the model in the config's dtype, and casts the weights to it.
-OutputFile LayOutModelConfig(boost::json::object config, DType dtype) {
+JsonObject AdaptModelConfig(const ModelFolder& folder, const Table& table) {
+  JsonObject config = folder.ReadObject(kModelConfig);
+  // from_pretrained() builds the model in the config's dtype, and casts the weights to it.
   config.erase("torch_dtype");
-  config["dtype"] = Name(dtype);
-  std::string text;
-  for (const auto& field : config) {
-    text += fmt::format("{}\n  {}: {}", text.empty() ? '{' : ',',
-                        boost::json::serialize(field.key()), boost::json::serialize(field.value()));
-  }
-  return {"config.json", {{text + "\n}\n"}}};
+  config["dtype"] = Name(PrevailingType(table));
+  for (const auto& [name, value] : table.config_fields) config[name] = JsonOrText(value);
+  return config;
 }
 
-OutputFile LayOutCopy(std::string_view name, SourcePtr source) {
-  const Shape shape = {static_cast<int64_t>(source->size())};
-  const Tensor bytes = Tensor::Contiguous(std::move(source), DType::kUInt8, shape);
-  return {std::string(name), {{{}, bytes, std::string(name)}}};
+bool IsTokenField(std::string_view name) { return name.ends_with("_token"); }
+
+bool NamesTokens(const JsonObject& settings) {
+  return std::ranges::any_of(settings, [](const auto& field) {
+    return IsTokenField(field.key()) && !field.value().is_bool();
+  });
+}
+
+// PaddleNLP reads one template, and only from tokenizer_config.json.
+void AdaptChatTemplate(const ModelFolder& folder, JsonObject& config) {
+  if (folder.Holds(kChatTemplate)) config["chat_template"] = folder.ReadText(kChatTemplate);
+  const boost::json::value* named = config.if_contains("chat_template");
+  if (named == nullptr || !named->is_array()) return;
+  boost::json::value chosen;
+  for (const boost::json::value& item : named->get_array()) {
+    JsonObject entry = item.is_object() ? item.get_object() : JsonObject();
+    if (entry["name"] == "default") chosen = entry["template"];
+  }
+  config["chat_template"] = chosen;
+}
+
+JsonObject AdaptTokenizerConfig(const ModelFolder& folder, const Table& table) {
+  JsonObject config = folder.ReadObject(kTokenizerConfig);
+  // A tokenizer with tokens of its own may lack the family's, and PaddleNLP would give them new
+  // ids.
+  const bool has_tokens = NamesTokens(config) || NamesTokens(folder.ReadObject(kSpecialTokens));
+  for (const auto& [name, value] : table.tokenizer_defaults) {
+    if (!has_tokens || !IsTokenField(name)) config.emplace(name, JsonOrText(value));
+  }
+  // transformers 5 renamed this list.
+  if (const auto* extra = config.if_contains("extra_special_tokens");
+      extra != nullptr && extra->is_array()) {
+    config.emplace("additional_special_tokens", boost::json::value(*extra));
+  }
+  AdaptChatTemplate(folder, config);
+  // This class runs tokenizer.json as it is. The others rebuild it, each by rules of its own.
+  if (folder.Holds(kWholeTokenizer)) config["tokenizer_class"] = "PretrainedTokenizerFast";
+  return config;
+}
+
+void CarryTokenizerConfig(const ModelFolder& folder, Table& table, Output& output) {
+  const bool has_tokenizer = folder.Holds(kTokenizerConfig) || folder.Holds(kWholeTokenizer);
+  if (table.tokenizer_defaults.empty() || !has_tokenizer) {
+    if (folder.Holds(kTokenizerConfig)) {
+      output.files.push_back(folder.LayOutCopy(kTokenizerConfig, kTokenizerConfig));
+    }
+    return;
+  }
+  output.files.push_back(LayOutObject(kTokenizerConfig, AdaptTokenizerConfig(folder, table)));
+  if (!folder.Holds(kWholeTokenizer)) {
+    table.notes.emplace_back(
+        "the input has no tokenizer.json, so PaddleNLP will rebuild the tokenizer by its own "
+        "rules; for the same ids, save it again with transformers 5 first");
+  }
 }
 
 }  // namespace
 
 void CarryModelFiles(Table& table, std::string_view model_folder, Inputs& inputs, Output& output) {
-  const std::string config_path = JoinPath(model_folder, "config.json");
-  if (model_folder.empty() || !inputs.files().Status(config_path)) {
+  const ModelFolder folder(model_folder, inputs);
+  if (!folder.Holds(kModelConfig)) {
     table.notes.emplace_back(
         "the input has no config.json, so give from_pretrained() the model's config yourself");
     return;
   }
-  output.files.push_back(
-      LayOutModelConfig(ReadModelConfig(config_path, inputs), PrevailingType(table)));
+  output.files.push_back(LayOutObject(kModelConfig, AdaptModelConfig(folder, table)));
+  CarryTokenizerConfig(folder, table, output);
   for (const std::string_view name : kCopiedFiles) {
-    const std::string path = JoinPath(model_folder, name);
-    if (inputs.files().Status(path)) output.files.push_back(LayOutCopy(name, inputs.Open(path)));
+    if (folder.Holds(name)) output.files.push_back(folder.LayOutCopy(name, name));
+  }
+  if (folder.Holds(kSentencePiece) && !folder.Holds(kPaddleSentencePiece)) {
+    output.files.push_back(folder.LayOutCopy(kSentencePiece, kPaddleSentencePiece));
   }
 }
 
