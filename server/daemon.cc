@@ -100,12 +100,14 @@ void RunDaemon(Settings settings) {
   Runtime runtime({.memory = settings.memory,
                    .threads = settings.threads,
                    .shared = true,
-                   .host_reserve = shares.total});
+                   .host_reserve = shares.total()});
 
   TransferSpace transfers(settings.state + "/transfers",
                           {.quota = settings.transfer_quota,
                            .count = std::max<size_t>(shares.max_queue, 1000),
-                           .idle_time = settings.keep_transfers});
+                           .idle_time = settings.keep_transfers,
+                           // Time enough for a caller to notice a break, and to come back.
+                           .grace_time = 2 * settings.stall_timeout});
   JobStore store(database);
   JobBoard board(store);
   Metrics metrics;

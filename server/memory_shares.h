@@ -9,43 +9,59 @@
 
 namespace pdconv::server {
 
-// The largest message that a caller may send.
-inline constexpr uint64_t kMaxRequestBytes = 4 * kMiB;
+// A message exists as network buffers, as an object, and once more to be checked or stored.
+inline constexpr uint64_t kMessageCopies = 3;
 
 // How much of --memory each of the daemon's own needs may take. The engine gets the rest.
 struct MemoryShares {
   // What one of each costs, with room to spare.
   static constexpr uint64_t kCallBytes = 128 * kKiB;
-  static constexpr uint64_t kWatcherBytes = 16 * kKiB;
+  static constexpr uint64_t kWatcherBytes = 32 * kKiB;
   static constexpr uint64_t kQueuedJobBytes = kKiB;  // with the record of a transfer
-  // SQLite's caches, the workers' stacks and the libraries' code.
-  static constexpr uint64_t kFixedBytes = 6 * kMiB;
+  static constexpr uint64_t kDatabaseBytes = 2 * kMiB;
+  // The program, its libraries and its threads.
+  static constexpr uint64_t kCodeBytes = 32 * kMiB;
 
   explicit MemoryShares(const Settings& settings)
-      : requests(settings.memory / 16),
-        transfers(settings.memory / 16),
-        listings(settings.memory / 64),
-        running_requests(settings.memory / 64),
-        max_calls(settings.memory / 16 / kCallBytes),
-        max_watchers(settings.memory / 32 / kWatcherBytes),
+      : spare(std::max(settings.memory, 2 * kCodeBytes) - kCodeBytes),
+        requests(settings.memory / 16),
+        transfers(spare / 32),
+        listings(spare / 64),
+        connections(spare / 16),
+        running_requests(spare / 64),
+        max_request(std::min(4 * kMiB, requests / kMessageCopies)),
+        max_calls(spare / 16 / kCallBytes),
+        max_watchers(spare / 32 / kWatcherBytes),
         max_queue(settings.max_queue != 0
                       ? settings.max_queue
-                      : std::min(10'000UL, settings.memory / 64 / kQueuedJobBytes)),
-        total(requests + transfers + listings + running_requests + max_calls * kCallBytes +
-              max_watchers * kWatcherBytes + max_queue * kQueuedJobBytes + kFixedBytes) {}
+                      : std::min<size_t>(10'000, spare / 64 / kQueuedJobBytes)) {}
 
+  uint64_t network() const {
+    return requests + transfers + listings + connections + max_calls * kCallBytes +
+           max_watchers * kWatcherBytes;
+  }
+
+  uint64_t total() const {
+    return network() + running_requests + max_queue * kQueuedJobBytes + kDatabaseBytes;
+  }
+
+  // What the shares are fractions of.
+  uint64_t spare;
   // Requests on their way from the network to the job store.
   uint64_t requests;
   // The buffers of uploads and downloads.
   uint64_t transfers;
   // Pages and pieces of listings in flight.
   uint64_t listings;
+  // gRPC's own state, about 64 KiB for each.
+  uint64_t connections;
   // The requests of running jobs. A queued job's is on disk.
   uint64_t running_requests;
+  // The largest message that a caller may send.
+  uint64_t max_request;
   size_t max_calls;
   size_t max_watchers;
   size_t max_queue;
-  uint64_t total;
 };
 
 }  // namespace pdconv::server

@@ -80,21 +80,23 @@ JobDesk::JobDesk(const JobRunner::Parts& parts, Scheduler& scheduler)
 
 v1::Job JobDesk::Submit(v1::SubmitJobRequest request) {
   v1::Job job = NewJob(request);
-  if (const auto first = parts_.store.FindRepeat(request)) return parts_.board.WithProgress(*first);
+  const JobStore::PackedRequest packed(request);
+  const auto find_first = [&] { return parts_.store.FindRepeat(job.request_id(), packed); };
+  if (const auto first = find_first()) return parts_.board.WithProgress(*first);
 
-  v1::Conversion work = WorkOf(request);
+  v1::Conversion& work = WorkOf(request);
   Workspace workspace(parts_.roots, parts_.transfers, job.id());
   workspace.Bind(work);
   CheckBeforeQueueing(job, work, workspace);
 
   const auto store = [&] {
-    if (!parts_.store.Add(job, request)) return false;
+    if (!parts_.store.Add(job, packed)) return false;
     Log(Level::kInfo, "job accepted",
         {{"job", job.id()}, {"input", job.input()}, {"output", job.output()}});
     return true;
   };
   if (scheduler_.Admit(job.id(), LaneBySize(work, workspace), workspace.holds(), store)) return job;
-  return Submit(std::move(request));  // its twin got in first
+  return find_first().value();  // its twin got in first
 }
 
 v1::Job JobDesk::Cancel(const std::string& id) {

@@ -20,19 +20,6 @@ constexpr int kDefaultPageSize = 100;
 constexpr int kMaxPageSize = 1000;
 constexpr uint64_t kPageBytes = kMiB;
 
-// Equal requests give equal bytes, whatever the order of their maps.
-std::string CanonicalBytes(const v1::SubmitJobRequest& request) {
-  std::string bytes;
-  bytes.reserve(request.ByteSizeLong());
-  {
-    google::protobuf::io::StringOutputStream sink(&bytes);
-    google::protobuf::io::CodedOutputStream stream(&sink);
-    stream.SetSerializationDeterministic(true);
-    request.SerializeWithCachedSizes(&stream);
-  }
-  return bytes;
-}
-
 void RequireJob(Rows& rows, const std::string& id) {
   if (rows.Next()) return;
   throw rpc::StatusError(grpc::NOT_FOUND,
@@ -81,34 +68,41 @@ google::protobuf::Timestamp Now() {
   return google::protobuf::util::TimeUtil::NanosecondsToTimestamp(time.count());
 }
 
-std::optional<v1::Job> JobStore::FindRepeat(const v1::SubmitJobRequest& request) {
-  if (request.request_id().empty()) return std::nullopt;
-  std::string digest;
-  auto job = database_.Read([&](Connection& db) -> std::optional<v1::Job> {
-    Rows rows =
-        db.Query("SELECT job, request_digest FROM jobs WHERE request_id = ?", request.request_id());
-    if (!rows.Next()) return std::nullopt;
-    digest = rows.Bytes(1);
-    return rows.Parse<v1::Job>(0);
-  });
-  if (job && digest != Sha256(CanonicalBytes(request))) {
-    Fail(ErrorKind::kUsage, "the request id {} belongs to job {}, which differs; use a new id",
-         Quote(request.request_id()), job->id());
+JobStore::PackedRequest::PackedRequest(const v1::SubmitJobRequest& request)
+    : bytes(request.ByteSizeLong(), '\0') {
+  {
+    google::protobuf::io::ArrayOutputStream sink(bytes.data(), static_cast<int>(bytes.size()));
+    google::protobuf::io::CodedOutputStream stream(&sink);
+    stream.SetSerializationDeterministic(true);
+    request.SerializeWithCachedSizes(&stream);
   }
-  return job;
+  digest = Sha256(bytes);
 }
 
-bool JobStore::Add(const v1::Job& job, const v1::SubmitJobRequest& request) {
-  const std::string bytes = CanonicalBytes(request);
-  const std::string digest = Sha256(bytes);
+std::optional<v1::Job> JobStore::FindRepeat(const std::string& request_id,
+                                            const PackedRequest& request) {
+  if (request_id.empty()) return std::nullopt;
+  return database_.Read([&](Connection& db) -> std::optional<v1::Job> {
+    Rows rows = db.Query("SELECT job, request_digest FROM jobs WHERE request_id = ?", request_id);
+    if (!rows.Next()) return std::nullopt;
+    auto job = rows.Parse<v1::Job>(0);
+    if (rows.Bytes(1) != request.digest) {
+      Fail(ErrorKind::kUsage, "the request id {} belongs to job {}, which differs; use a new id",
+           Quote(request_id), job.id());
+    }
+    return job;
+  });
+}
+
+bool JobStore::Add(const v1::Job& job, const PackedRequest& request) {
   bool added = false;
   database_.Write([&](Connection& db) {
     if (db.Query("SELECT 1 FROM jobs WHERE request_id = ?", job.request_id()).Next()) return;
     db.Run(
         "INSERT INTO jobs (id, request_id, request_digest, state, job) "
         "VALUES (?, nullif(?, x''), ?, ?, ?)",
-        job.id(), job.request_id(), digest, job.state(), job.SerializeAsString());
-    db.Run("INSERT INTO requests VALUES (?, ?)", job.id(), bytes);
+        job.id(), job.request_id(), request.digest, job.state(), job.SerializeAsString());
+    db.Run("INSERT INTO requests VALUES (?, ?)", job.id(), request.bytes);
     added = true;
   });
   return added;

@@ -30,13 +30,21 @@ class JobStore {
     uint64_t request_bytes = 0;
   };
 
+  // A request as it is stored. Equal requests give equal bytes, whatever the order of their maps.
+  struct PackedRequest {
+    explicit PackedRequest(const v1::SubmitJobRequest& request);
+
+    std::string bytes;
+    std::string digest;
+  };
+
   explicit JobStore(Database& database) : database_(database) {}
 
   // The job that an earlier request with the same request_id made. Fails with kUsage if that
   // request was another one.
-  std::optional<v1::Job> FindRepeat(const v1::SubmitJobRequest& request);
+  std::optional<v1::Job> FindRepeat(const std::string& request_id, const PackedRequest& request);
   // Returns false, and stores nothing, if the request_id is taken.
-  bool Add(const v1::Job& job, const v1::SubmitJobRequest& request);
+  bool Add(const v1::Job& job, const PackedRequest& request);
   // A finished job loses its request.
   void Update(const v1::Job& job);
   void RequestCancel(const std::string& id);

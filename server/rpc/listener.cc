@@ -94,10 +94,16 @@ void Tune(grpc::ServerBuilder& builder, const MemoryShares& shares) {
 
   // Probing would let every waiting call send megabytes ahead of being read.
   builder.AddChannelArgument(GRPC_ARG_HTTP2_BDP_PROBE, 0);
-  builder.SetMaxReceiveMessageSize(kMaxRequestBytes);
+  // Or else a connection keeps a buffer as large as its largest message.
+  builder.AddChannelArgument(GRPC_ARG_TCP_MAX_READ_CHUNK_SIZE, static_cast<int>(16 * kKiB));
+  builder.SetMaxReceiveMessageSize(static_cast<int>(shares.max_request));
   constexpr int kQuickCallThreads = 256;
+  // Connections cannot be counted. As gRPC nears this size it closes idle ones and refuses new
+  // ones.
   builder.SetResourceQuota(
-      grpc::ResourceQuota().SetMaxThreads(static_cast<int>(shares.max_calls) + kQuickCallThreads));
+      grpc::ResourceQuota()
+          .Resize(shares.network())
+          .SetMaxThreads(static_cast<int>(shares.max_calls) + kQuickCallThreads));
   // Idle threads are kept, since starting one costs more than a small call.
   builder.SetSyncServerOption(grpc::ServerBuilder::MAX_POLLERS, 32);
 }

@@ -16,10 +16,8 @@ namespace {
 using grpc::ServerContext;
 using grpc::Status;
 
-// A message exists as network buffers, as an object, and once more to be checked or stored.
-constexpr uint64_t kCopies = 3;
-constexpr uint64_t kPieceMemory = kCopies * kMiB;
-constexpr uint64_t kTransferMemory = kCopies * rpc::kMaxChunkBytes;
+constexpr uint64_t kPieceMemory = kMessageCopies * kMiB;
+constexpr uint64_t kTransferMemory = kMessageCopies * rpc::kMaxChunkBytes;
 constexpr uint64_t kListedFileMemory = 256;
 
 // The calls that carry recipes are handled as streams, which callers cannot tell. Their requests
@@ -36,7 +34,7 @@ class ConverterService final : public ServiceBase {
         desk_(desk),
         gate_(gate),
         info_(std::move(info)),
-        max_watchers_(shares.max_watchers),
+        shares_(shares),
         requests_(shares.requests),
         transfers_(shares.transfers),
         listings_(shares.listings) {}
@@ -62,7 +60,7 @@ class ConverterService final : public ServiceBase {
                                               const v1::JobRequest* request) override {
     const Status admitted = Handle(context, [&] {
       if (gate_.closed()) throw Stopping();
-      if (watchers_ >= max_watchers_) throw TooBusy();
+      if (watchers_ >= shares_.max_watchers) throw TooBusy();
     });
     if (!admitted.ok()) return JobStream::Refused(admitted);
     return JobStream::Open(parts_.board, request->job_id(), watchers_);
@@ -211,12 +209,12 @@ class ConverterService final : public ServiceBase {
 
   template <typename Stream, typename Request>
   std::unique_ptr<Allowance::Loan> ReadRequest(Gate::Call& call, Stream& stream, Request& request) {
-    auto loan = std::make_unique<Allowance::Loan>(requests_, kCopies * kMaxRequestBytes,
+    auto loan = std::make_unique<Allowance::Loan>(requests_, kMessageCopies * shares_.max_request,
                                                   call.cancellation());
     if (!call.Await([&] { return stream.Read(&request); })) {
       Fail(ErrorKind::kUsage, "the request is unreadable: its text must be UTF-8");
     }
-    loan->ShrinkTo(kCopies * request.ByteSizeLong());
+    loan->ShrinkTo(kMessageCopies * request.ByteSizeLong());
     return loan;
   }
 
@@ -252,7 +250,7 @@ class ConverterService final : public ServiceBase {
   JobDesk& desk_;
   Gate& gate_;
   const std::function<v1::Info()> info_;
-  const size_t max_watchers_;
+  const MemoryShares shares_;
   std::atomic<size_t> watchers_ = 0;
   Allowance requests_;
   Allowance transfers_;

@@ -1,9 +1,7 @@
 #include "server/transfers/download.h"
 
-#include <fcntl.h>
-
-#include <algorithm>
 #include <span>
+#include <utility>
 
 #include "common/io/checksum.h"
 #include "common/io/file_system.h"
@@ -37,40 +35,30 @@ void DownloadReader::SkipTo(const v1::Position& start, const Cancellation& cance
     Fail(ErrorKind::kUsage, "the download has no byte {} in file {}; start from its beginning",
          start.offset(), index);
   }
-  std::string& bytes = *response_.mutable_chunk()->mutable_data();
-  while (index_ < index || offset_ < start.offset()) {
+  const uint64_t chunk_start = RoundDown(start.offset(), rpc::kMaxChunkBytes);
+  while (index_ < index || (file_ ? file_->offset() : 0) < chunk_start) {
     cancellation.Check();
-    ReadInto(bytes, index_ < index ? files_[index_].size : start.offset());
+    Next();
   }
+  skipped_ = start.offset() - chunk_start;
 }
 
 const v1::DownloadResponse& DownloadReader::Next() {
-  const StoredFile& file = files_[index_];
+  const StoredFile& stored = files_[index_];
+  if (!file_) file_.emplace(JoinPath(transfer_->files(), stored.path), stored.size);
   v1::Chunk& chunk = *response_.mutable_chunk();
   chunk.mutable_position()->set_file_index(index_);
-  chunk.mutable_position()->set_offset(offset_);
-  chunk.set_path(file.path);
-  chunk.set_file_size(file.size);
-  ReadInto(*chunk.mutable_data(), file.size);
-  chunk.set_crc32(crc_);
-  return response_;
-}
-
-void DownloadReader::ReadInto(std::string& bytes, uint64_t end) {
-  const StoredFile& file = files_[index_];
-  if (offset_ == 0) {
-    file_ = FileSystem().Open(JoinPath(transfer_->files(), file.path), O_RDONLY);
-    posix_fadvise(file_.get(), 0, 0, POSIX_FADV_SEQUENTIAL);
-  }
-  bytes.resize(std::min<uint64_t>(rpc::kMaxChunkBytes, end - offset_));
-  const auto span = std::as_writable_bytes(std::span(bytes));
-  file_.Read(offset_, span, file.path);
-  crc_ = Crc32(crc_, span);
-  offset_ += bytes.size();
-  if (offset_ == file.size) {
+  chunk.mutable_position()->set_offset(file_->offset() + skipped_);
+  chunk.set_path(stored.path);
+  chunk.set_file_size(stored.size);
+  file_->ReadChunk(*chunk.mutable_data());
+  chunk.set_crc32(Crc32(chunk.crc32(), std::as_bytes(std::span(chunk.data()))));
+  chunk.mutable_data()->erase(0, std::exchange(skipped_, 0));
+  if (file_->offset() == stored.size) {
+    file_.reset();
     ++index_;
-    offset_ = 0;
   }
+  return response_;
 }
 
 }  // namespace pdconv::server

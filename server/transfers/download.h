@@ -1,13 +1,14 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "common/base/cancellation.h"
-#include "common/io/os.h"
 #include "pdconv/v1/converter.pb.h"
 #include "server/support/files.h"
+#include "server/transfers/outgoing_file.h"
 #include "server/transfers/transfer_space.h"
 
 namespace pdconv::server {
@@ -27,17 +28,14 @@ class DownloadReader {
   const v1::DownloadResponse& Next();
 
  private:
-  // Reads on in the current file, and steps to the next at its end.
-  void ReadInto(std::string& bytes, uint64_t end);
-
   std::shared_ptr<Transfer> transfer_;
   std::vector<StoredFile> files_;
   v1::DownloadResponse response_;
 
   uint32_t index_ = 0;
-  uint64_t offset_ = 0;
-  uint32_t crc_ = 0;
-  Descriptor file_;
+  std::optional<OutgoingFile> file_;
+  // How much of the next chunk the caller already has.
+  uint64_t skipped_ = 0;
 };
 
 }  // namespace pdconv::server

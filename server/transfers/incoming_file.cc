@@ -5,7 +5,6 @@
 #include <cstring>
 #include <span>
 
-#include "common/base/sizes.h"
 #include "common/io/file_system.h"
 #include "server/support/files.h"
 
@@ -26,9 +25,8 @@ void IncomingFile::Write(uint64_t offset, std::string_view bytes) {
   if (bytes.empty()) return;
   if (file_.is_small()) return file_.Write(offset, std::as_bytes(std::span(bytes)));
   Flush();
-  blocks_.resize(CeilDiv<uint64_t>(bytes.size(), kBlockBytes));
-  std::memcpy(blocks_.data(), bytes.data(), bytes.size());
-  auto aligned = std::as_bytes(std::span(blocks_));
+  auto aligned = blocks_.Covering(bytes.size());
+  std::memcpy(aligned.data(), bytes.data(), bytes.size());
   // Only the file's end may be padded to a whole block.
   if (offset + bytes.size() < size()) aligned = aligned.first(bytes.size());
   writing_ =

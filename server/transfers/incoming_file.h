@@ -1,13 +1,12 @@
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
 #include <future>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "common/io/staged_file.h"
+#include "server/transfers/blocks.h"
 
 namespace pdconv::server {
 
@@ -27,12 +26,8 @@ class IncomingFile {
   void Close();
 
  private:
-  struct alignas(kBlockBytes) Block {
-    std::byte bytes[kBlockBytes];
-  };
-
   StagedFile file_;
-  std::vector<Block> blocks_;
+  Blocks blocks_;
   std::future<void> writing_;  // Last, since its thread uses the rest.
 };
 

@@ -71,9 +71,11 @@ std::shared_ptr<Transfer> TransferSpace::Find(const std::string& name) {
 }
 
 std::shared_ptr<Transfer> TransferSpace::FindOrCreate(const std::string& name) {
+  if (auto transfer = Find(name)) return transfer;
+  if (count() >= limits_.count) MakeRoom();
   const std::lock_guard folders_lock(folders_mutex_);
   if (auto transfer = Find(name)) return transfer;
-  if (transfers_.size() >= limits_.count) {
+  if (count() >= limits_.count) {
     throw rpc::StatusError(
         grpc::RESOURCE_EXHAUSTED,
         fmt::format("the daemon holds its limit of {} uploads and downloads; try again later",
@@ -91,24 +93,56 @@ std::shared_ptr<Transfer> TransferSpace::FindOrCreate(const std::string& name) {
 
 void TransferSpace::Reserve(Transfer& transfer, uint64_t bytes, uint64_t file_count) {
   const uint64_t wanted = std::min(bytes, UINT64_MAX / 2) + file_count * kFileOverhead;
-  {
-    const std::lock_guard lock(mutex_);
-    const uint64_t others = in_use_ - transfer.reserved_;
-    if (wanted <= transfer.reserved_ || others + wanted <= limits_.quota) {
-      transfer.reserved_ = wanted;
-      in_use_ = others + wanted;
-      return;
-    }
-  }
+  if (TryReserve(transfer, wanted)) return;
   if (wanted > limits_.quota) {
     Refuse("a transfer of {} exceeds the daemon's quota of {}; raise its --transfer-quota",
            FormatSize(wanted), FormatSize(limits_.quota));
+  }
+  while (MakeRoom()) {
+    if (TryReserve(transfer, wanted)) return;
   }
   throw rpc::StatusError(
       grpc::RESOURCE_EXHAUSTED,
       fmt::format("the daemon has no room for {} more: {} of its --transfer-quota of {} is taken; "
                   "try again later",
                   FormatSize(wanted), FormatSize(in_use_), FormatSize(limits_.quota)));
+}
+
+bool TransferSpace::TryReserve(Transfer& transfer, uint64_t bytes) {
+  const std::lock_guard lock(mutex_);
+  const uint64_t others = in_use_ - transfer.reserved_;
+  if (bytes > transfer.reserved_ && others + bytes > limits_.quota) return false;
+  transfer.reserved_ = bytes;
+  in_use_ = others + bytes;
+  return true;
+}
+
+bool TransferSpace::MakeRoom() {
+  std::string chosen;
+  {
+    const std::lock_guard lock(mutex_);
+    auto oldest = fs::file_time_type::clock::now() - limits_.grace_time;
+    for (const auto& [name, transfer] : transfers_) {
+      if (IsDue(transfer)) {
+        chosen = name;
+        break;
+      }
+      if (transfer.use_count() == 1 && name.starts_with(kUploadNames) &&
+          transfer->last_used_ < oldest) {
+        oldest = transfer->last_used_;
+        chosen = name;
+      }
+    }
+    if (chosen.empty()) return false;
+    transfers_.at(chosen)->unwanted = true;
+  }
+  Remove(chosen);
+  return true;
+}
+
+size_t TransferSpace::count() {
+  const std::lock_guard lock(mutex_);
+  return transfers_.size();
 }
 
 void TransferSpace::Delete(const std::string& name) {

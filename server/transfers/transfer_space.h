@@ -12,6 +12,9 @@
 
 namespace pdconv::server {
 
+// How the names of uploads start.
+inline constexpr const char* kUploadNames = "upload-";
+
 // Fails with kUsage unless `path` is relative and stays below where it starts.
 void CheckTransferPath(std::string_view path);
 
@@ -43,6 +46,8 @@ class TransferSpace {
     uint64_t quota;
     size_t count;
     std::chrono::seconds idle_time;
+    // When room is short, an upload that has been idle this long gives way: it can be sent again.
+    std::chrono::seconds grace_time;
   };
 
   // Takes over what an earlier daemon left in `folder`.
@@ -61,6 +66,10 @@ class TransferSpace {
   uint64_t bytes_in_use() const { return in_use_; }
 
  private:
+  bool TryReserve(Transfer& transfer, uint64_t bytes);
+  // Removes an unwanted transfer or the longest idle upload, and returns whether there was one.
+  bool MakeRoom();
+  size_t count();
   void Remove(const std::string& name);
   bool IsDue(const std::shared_ptr<Transfer>& transfer) const;
 

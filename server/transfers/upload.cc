@@ -27,7 +27,7 @@ std::string UploadName(const std::string& id) {
     Fail(ErrorKind::kUsage, "the upload id {} must be 1 to {} letters, digits and '-'", Quote(id),
          kMaxUploadIdBytes);
   }
-  return "upload-" + id;
+  return kUploadNames + id;
 }
 
 [[noreturn]] void FailNoUpload(const std::string& id) {

@@ -1,0 +1,149 @@
+// Fairness and limits when the daemon is busy.
+#include <atomic>
+#include <thread>
+
+#include "tests/server/caller.h"
+
+namespace pdconv::testing {
+namespace {
+
+using Load = DaemonTest;
+
+constexpr size_t kManyTensors = 140'000;
+
+void InParallel(int count, const std::function<void(int)>& work) {
+  std::vector<std::jthread> threads;
+  threads.reserve(count);
+  for (int i = 0; i < count; ++i) threads.emplace_back([&work, i] { EXPECT_NO_THROW(work(i)); });
+}
+
+TEST_F(Load, ASmallJobPassesHugeOnesOfKnownAndUnknownSize) {
+  Start({"--large-jobs", "2"});
+
+  // An index hides the size until the job is planned.
+  WriteSparseCheckpoint(root_ / "shard.safetensors", 320 * kMiB);
+  root_.Write("model.safetensors.index.json",
+              R"({"weight_map": {"model.layers.aaaaaa.weight": "shard.safetensors"}})");
+  for (int i = 0; i < 24; ++i) {
+    v1::Conversion huge = SlowAndLarge(fmt::format("{}.pdparams", i));
+    if (i % 2 == 0) huge.set_input("model.safetensors.index.json");
+    caller_->Submit(huge);
+  }
+  root_.Write("1mb.safetensors", Checkpoint(Payload(kMiB, 4)));
+  EXPECT_THAT(caller_->Convert(Converting("1mb.safetensors", "out.pdparams")), Succeeded());
+  EXPECT_TRUE(Eventually([&] { return caller_->Info().running_jobs() == 2; }));
+  EXPECT_EQ(caller_->Info().queued_jobs(), 22U);
+}
+
+TEST_F(Load, TheQueueIsBoundedAndItsRecipesStayOnDisk) {
+  Start({"--memory", "128MiB", "--large-jobs", "1", "--max-queue", "100"});
+  const v1::Conversion plain = SlowAndLarge("out.pdparams");
+  SetFault("slow", "stuck");
+  const std::string running = caller_->Submit(plain);
+  caller_->WaitUntilWritten(running);
+  v1::Conversion heavy = plain;
+  heavy.mutable_mapping()->mutable_recipe_file()->set_path("long.yaml");
+  heavy.mutable_mapping()->mutable_recipe_file()->set_content("steps: []\n#" +
+                                                              std::string(kMiB - 20, 'x'));
+  std::atomic<int> accepted = 0;
+  InParallel(64, [&](int) {
+    const Caller caller(daemon_->address());
+    while (true) {
+      try {
+        caller.Submit(heavy);
+        ++accepted;
+      } catch (const rpc::StatusError& error) {
+        if (error.code() == grpc::RESOURCE_EXHAUSTED) return;
+        ASSERT_EQ(error.code(), grpc::UNAVAILABLE) << error.what();
+        std::this_thread::sleep_for(std::chrono::milliseconds(100));
+      }
+    }
+  });
+  EXPECT_EQ(accepted, 100);
+  EXPECT_LT(PeakMemory(), 128 * kMiB);
+  EXPECT_TRUE(caller_->Serving());
+  EXPECT_EQ(caller_->Cancel(caller_->ListAll().front().id()).state(), v1::Job::CANCELLED);
+  EXPECT_NO_THROW(caller_->Submit(plain));
+}
+
+TEST_F(Load, SeveralHugePlansTakeTurnsInTheMemory) {
+  Start({"--memory", "512MiB"});
+  WriteSparseCheckpoint(root_ / "many.safetensors", 4 * kManyTensors, kManyTensors);
+  InParallel(5, [&](int i) {
+    EXPECT_THAT(caller_->Convert(Converting("many.safetensors", fmt::format("{}.pdparams", i))),
+                Succeeded());
+  });
+  EXPECT_LT(PeakMemory(), 512 * kMiB);
+}
+
+TEST_F(Load, AHugeListingComesInSmallMessages) {
+  Start();
+  WriteSparseCheckpoint(root_ / "many.safetensors", 4 * kManyTensors, kManyTensors);
+  for (const Caller::Streamed& streamed :
+       {caller_->Inspect("many.safetensors"),
+        caller_->DryRun(Converting("many.safetensors", "out.pdparams"))}) {
+    EXPECT_TRUE(streamed.status.ok()) << streamed.status.error_message();
+    size_t tensors = 0;
+    for (const v1::ListingResponse& message : streamed.messages) {
+      EXPECT_LT(message.ByteSizeLong(), 2 * kMiB);
+      tensors += message.listing().tensors_size();
+    }
+    EXPECT_EQ(tensors, kManyTensors);
+  }
+}
+
+TEST_F(Load, ALongErrorArrivesWholeFromAJobAndADryRun) {
+  Start();
+  root_.Write("matrices.safetensors", Checkpoint(std::string(80'000, '\0'), 20'000, true));
+  const v1::Conversion conversion = Converting("matrices.safetensors", "out.pdparams");
+  const v1::Job job = caller_->Convert(conversion);
+  EXPECT_THAT(job, FailedWith(v1::Failure::INVALID, "--transpose"));
+  EXPECT_GT(job.failure().message().size(), rpc::kMaxStatusBytes);
+  const Caller::Streamed dry_run = caller_->DryRun(conversion);
+  EXPECT_EQ(dry_run.status.error_code(), grpc::FAILED_PRECONDITION);
+  EXPECT_EQ(dry_run.messages.at(0).failure().DebugString(), job.failure().DebugString());
+}
+
+TEST_F(Load, AListingThatNoOneReadsIsCutAndFreesItsMemory) {
+  Start({"--stall-timeout", "1s"});
+  WriteSparseCheckpoint(root_ / "many.safetensors", 4 * kManyTensors, kManyTensors);
+  v1::Inspection inspection;
+  inspection.set_input("many.safetensors");
+  const auto context = caller_->Context();
+  const Caller idle(daemon_->address());
+  const auto reader = idle.stub().Inspect(context.get(), inspection);
+  ASSERT_TRUE(Eventually([&] { return caller_->Info().memory_in_use_bytes() > 8 * kMiB; }));
+  EXPECT_TRUE(Eventually([&] { return caller_->Info().memory_in_use_bytes() < 8 * kMiB; }));
+  for (v1::ListingResponse message; reader->Read(&message);) continue;
+  EXPECT_EQ(reader->Finish().error_code(), grpc::CANCELLED);
+}
+
+TEST_F(Load, WatchersThatStopReadingAreBoundedAndStillGetTheFinalState) {
+  Start({"--memory", "64MiB"});
+  const std::string id = caller_->Submit(SlowAndLarge("out.pdparams"));
+  const Caller idle(daemon_->address());
+  std::vector<std::unique_ptr<grpc::ClientContext>> contexts;
+  std::vector<std::unique_ptr<grpc::ClientReader<v1::Job>>> readers;
+  v1::Job job;
+  do {
+    ASSERT_LT(readers.size(), 1000U);
+    readers.push_back(
+        idle.stub().WatchJob(contexts.emplace_back(idle.Context()).get(), JobNamed(id)));
+  } while (readers.back()->Read(&job));
+  EXPECT_EQ(readers.back()->Finish().error_code(), grpc::UNAVAILABLE);
+  readers.pop_back();
+  EXPECT_EQ(readers.size(), 32U);
+
+  SetFault("slow", "");
+  ASSERT_TRUE(Eventually([&] { return caller_->Get(id).has_report(); }));
+  for (const auto& reader : readers) {
+    v1::Job last;
+    while (reader->Read(&job)) last = job;
+    EXPECT_THAT(last, Succeeded());
+    EXPECT_TRUE(reader->Finish().ok());
+  }
+  EXPECT_LT(PeakMemory(), 64 * kMiB);
+}
+
+}  // namespace
+}  // namespace pdconv::testing
