@@ -6,6 +6,7 @@
 #include "common/pipeline/fingerprint.h"
 #include "common/pipeline/job_scope.h"
 #include "common/pipeline/listing.h"
+#include "common/pipeline/map_file.h"
 #include "common/pipeline/parts.h"
 #include "common/pipeline/plan.h"
 #include "common/pipeline/progress.h"
@@ -38,6 +39,7 @@ class Conversion {
     }
     destination_.emplace(inputs.files(), request.output());
     destination_->CheckApartFrom(inputs);
+    if (!request.emit_map().empty()) map_file_.emplace(request, plan_.emitted_map, inputs);
     fingerprint_ = Fingerprint(request, plan_, inputs);
   }
 
@@ -48,6 +50,7 @@ class Conversion {
       destination_->CheckReplaceable(plan_.output.is_folder, request_.overwrite());
     }
     inputs_.CheckUnchanged();
+    if (map_file_) map_file_->Write();
     SendListing(plan_.table, plan_.output_format, context_, sink);
   }
 
@@ -64,6 +67,7 @@ class Conversion {
       // A twin of this job may have published the same bytes meanwhile.
       if (error.kind() == ErrorKind::kCancelled || !IsDone()) throw;
     }
+    if (map_file_) map_file_->Write();
     SweepStaging(*destination_, /*parts=*/true);
     report_.set_skipped(true);
     report_.set_output_id(destination_->Id());
@@ -89,6 +93,7 @@ class Conversion {
                                     .keep_key = KeepKey()});
     try {
       WriteShare(staging);
+      if (map_file_) map_file_->Write();
       if (request_.has_part() && !AllPartsAreIn(staging)) return;
       Publish(staging);
     } catch (...) {
@@ -200,6 +205,7 @@ class Conversion {
   ProgressCounter progress_;
   Plan plan_;
   std::optional<Destination> destination_;
+  std::optional<MapFile> map_file_;
   std::string fingerprint_;
   v1::Report report_;
 };

@@ -32,14 +32,21 @@ using ListingSink = std::function<void(const v1::Listing&)>;
 
 void Inspect(const v1::Inspection& inspection, const JobContext& context, const ListingSink& sink);
 
-// Makes every check that needs no tensor data, lists the plan, and writes nothing.
+// Makes every check that needs no tensor data, lists the plan, and writes nothing but `emit_map`.
 void DryRun(const v1::Conversion& conversion, const JobContext& context, const ListingSink& sink);
 
 // On any failure, cancelling included, an earlier output is untouched.
 v1::Report Convert(const v1::Conversion& conversion, const JobContext& context);
 
+// Compares every element of the output with what converting would give, by code that shares no
+// kernel with Convert(). Differences are in the report, which stays under 1 MiB. With no `format`,
+// the output's content tells it.
+v1::Report Verify(const v1::Conversion& conversion, const JobContext& context);
+
 // The checks on a request that read no file: its options, and whether its paths are in reach.
 void CheckRequest(const v1::Conversion& conversion, const FileSystem& files);
+// The same for Verify(), which only reads the output.
+void CheckVerifyRequest(const v1::Conversion& conversion, const FileSystem& files);
 
 // After a crash: whether the output is the one that `report`, from before_publish, describes.
 bool WasPublished(const v1::Conversion& conversion, const v1::Report& report,

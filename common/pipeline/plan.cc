@@ -3,6 +3,9 @@
 #include "common/base/limits.h"
 #include "common/base/text.h"
 #include "common/formats/readers.h"
+#include "common/mapping/like/base_recipe.h"
+#include "common/mapping/like/emit_map.h"
+#include "common/pipeline/plan_target.h"
 #include "common/pipeline/request.h"
 
 namespace pdconv {
@@ -21,30 +24,57 @@ void CheckExpansion(const Table& table, const Inputs& inputs) {
   }
 }
 
+// The recipe or table, the flags, then the target. Returns the text for --emit-map, if it is
+// wanted.
+std::string MapTable(Table& table, const v1::Conversion& conversion, MappingOptions mapping,
+                     const std::optional<like::Target>& target, Inputs& inputs) {
+  if (target) like::SuitOptionsToTarget(table, *target, mapping, inputs);
+  std::optional<like::MapEmitter> emitter;
+  if (!conversion.emit_map().empty()) {
+    emitter.emplace(table, mapping, conversion.mapping().select(), inputs);
+  }
+  const AppliedMapping applied = ApplyMapping(table, mapping, inputs);
+  std::vector<like::Origin> origins;
+  if (target) {
+    origins = like::FitToTarget(table, *target, LikeOptionsOf(conversion),
+                                like::BuiltinRecipeFor(table, mapping, inputs));
+  }
+  CheckExpansion(table, inputs);
+  FinishMapping(table, applied);
+  return emitter ? emitter->Text(table, origins) : "";
+}
+
 }  // namespace
+
+Plan MakeUnmeteredPlan(const v1::Conversion& conversion, Inputs& inputs) {
+  MappingOptions mapping = MappingOptionsOf(conversion);
+  // First, so that all but its description is freed before the input is read.
+  std::optional<like::Target> target;
+  if (conversion.mapping().has_like()) {
+    target = ReadTarget(TextFileOf(conversion.mapping().like()), inputs);
+  }
+  Checkpoint checkpoint =
+      ReadCheckpoint(conversion.input(), {.select = conversion.mapping().select()}, inputs);
+  mapping.model_folder = checkpoint.model_folder;
+  Plan plan{.input_format = checkpoint.format,
+            .output_format = mapping.output_format,
+            .table = std::move(checkpoint.table)};
+  WithContext([&] { return Quote(conversion.input()); },
+              [&] {
+                plan.emitted_map = MapTable(plan.table, conversion, mapping, target, inputs);
+                target.reset();
+                plan.output = LayOut(plan.table, WriteOptionsOf(conversion, mapping), inputs);
+                // Laying out may have widened some dtypes.
+                CheckExpansion(plan.table, inputs);
+              });
+  return plan;
+}
 
 Plan MakePlan(const v1::Conversion& conversion, const JobContext& context, Inputs& inputs) {
   CheckRequest(conversion, context.files);
   Plan plan;
-  plan.memory = context.runtime.RunMetered(context.cancellation, conversion.input(), [&] {
-    MappingOptions mapping = MappingOptionsOf(conversion);
-    Checkpoint checkpoint =
-        ReadCheckpoint(conversion.input(), {.select = conversion.mapping().select()}, inputs);
-    mapping.model_folder = checkpoint.model_folder;
-    Table& table = checkpoint.table;
-    WithContext([&] { return Quote(conversion.input()); },
-                [&] {
-                  const AppliedMapping applied = ApplyMapping(table, mapping, inputs);
-                  CheckExpansion(table, inputs);
-                  FinishMapping(table, applied);
-                  plan.output = LayOut(table, WriteOptionsOf(conversion, mapping), inputs);
-                  // Laying out may have widened some dtypes.
-                  CheckExpansion(table, inputs);
-                });
-    plan.input_format = checkpoint.format;
-    plan.output_format = mapping.output_format;
-    plan.table = std::move(table);
-  });
+  plan.memory = context.runtime.RunMetered(context.cancellation, conversion.input(),
+                                           [&] { plan = MakeUnmeteredPlan(conversion, inputs); });
   return plan;
 }
 

@@ -18,9 +18,14 @@ struct Plan {
   // The output's tensors, with their histories.
   Table table;
   Output output;
+  // What --emit-map is to write, if it was asked for.
+  std::string emitted_map;
 };
 
 // Opens, maps and lays out, within the memory budget. Does not look at the destination.
 Plan MakePlan(const v1::Conversion& conversion, const JobContext& context, Inputs& inputs);
+
+// The same for a caller that has checked the request and is within RunMetered().
+Plan MakeUnmeteredPlan(const v1::Conversion& conversion, Inputs& inputs);
 
 }  // namespace pdconv

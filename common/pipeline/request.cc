@@ -6,10 +6,6 @@
 namespace pdconv {
 namespace {
 
-TextFile TextFileOf(const v1::TextFile& file) {
-  return {file.path(), file.has_content() ? std::optional(file.content()) : std::nullopt};
-}
-
 std::optional<DType> DTypeOf(const v1::Conversion& conversion) {
   if (conversion.dtype().empty()) return std::nullopt;
   const auto dtype = DTypeNamed(conversion.dtype());
@@ -20,7 +16,34 @@ std::optional<DType> DTypeOf(const v1::Conversion& conversion) {
   return dtype;
 }
 
+void CheckPaths(const v1::Conversion& conversion, const FileSystem& files, Access to_output) {
+  if (conversion.input().empty() || conversion.output().empty()) {
+    Fail(ErrorKind::kUsage, "name both an input and an output");
+  }
+  files.CheckAccess(conversion.input(), Access::kRead);
+  files.CheckAccess(conversion.output(), to_output);
+  const v1::Mapping& mapping = conversion.mapping();
+  for (const v1::TextFile* file :
+       {&mapping.recipe_file(), &mapping.name_map(), &mapping.layers(), &mapping.like()}) {
+    if (!file->path().empty() && !file->has_content()) {
+      files.CheckAccess(file->path(), Access::kRead);
+    }
+  }
+  if (!mapping.has_like() && (mapping.by_order() || !mapping.allow_missing().empty())) {
+    Fail(ErrorKind::kUsage, "--by-order and --allow-missing need a target; add --like");
+  }
+}
+
 }  // namespace
+
+TextFile TextFileOf(const v1::TextFile& file) {
+  return {file.path(), file.has_content() ? std::optional(file.content()) : std::nullopt};
+}
+
+like::LikeOptions LikeOptionsOf(const v1::Conversion& conversion) {
+  const v1::Mapping& mapping = conversion.mapping();
+  return {mapping.by_order(), {mapping.allow_missing().begin(), mapping.allow_missing().end()}};
+}
 
 MappingOptions MappingOptionsOf(const v1::Conversion& conversion) {
   const v1::Mapping& mapping = conversion.mapping();
@@ -47,25 +70,23 @@ WriteOptions WriteOptionsOf(const v1::Conversion& conversion, const MappingOptio
 }
 
 void CheckRequest(const v1::Conversion& conversion, const FileSystem& files) {
-  if (conversion.input().empty() || conversion.output().empty()) {
-    Fail(ErrorKind::kUsage, "name both an input and an output");
-  }
   const v1::Part& part = conversion.part();
   if (conversion.has_part() && part.index() >= part.count()) {
     Fail(ErrorKind::kUsage, "there is no part {}/{}; parts count from 0 to one less than N",
          part.index(), part.count());
   }
   const FileSystem here = files.At(conversion.working_directory());
-  here.CheckAccess(conversion.input(), Access::kRead);
-  here.CheckAccess(conversion.output(), Access::kWrite);
+  CheckPaths(conversion, here, Access::kWrite);
   if (!conversion.emit_map().empty()) here.CheckAccess(conversion.emit_map(), Access::kWrite);
-  const v1::Mapping& mapping = conversion.mapping();
-  for (const v1::TextFile* file :
-       {&mapping.recipe_file(), &mapping.name_map(), &mapping.layers(), &mapping.like()}) {
-    if (!file->path().empty() && !file->has_content())
-      here.CheckAccess(file->path(), Access::kRead);
-  }
   WriteOptionsOf(conversion, MappingOptionsOf(conversion));
+}
+
+void CheckVerifyRequest(const v1::Conversion& conversion, const FileSystem& files) {
+  CheckPaths(conversion, files.At(conversion.working_directory()), Access::kRead);
+  v1::Conversion with_format = conversion;
+  // The real one is known only once the output is read.
+  if (conversion.format().empty()) with_format.set_format("pdparams");
+  WriteOptionsOf(with_format, MappingOptionsOf(with_format));
 }
 
 }  // namespace pdconv

@@ -2,11 +2,14 @@
 #pragma once
 
 #include "common/formats/writers.h"
+#include "common/mapping/like/like.h"
 #include "common/mapping/mapping.h"
 #include "pdconv/v1/conversion.pb.h"
 
 namespace pdconv {
 
+TextFile TextFileOf(const v1::TextFile& file);
+like::LikeOptions LikeOptionsOf(const v1::Conversion& conversion);
 // With `output_format` chosen.
 MappingOptions MappingOptionsOf(const v1::Conversion& conversion);
 WriteOptions WriteOptionsOf(const v1::Conversion& conversion, const MappingOptions& mapping);

@@ -1,0 +1,157 @@
+#include "common/mapping/like/conventions.h"
+
+#include <algorithm>
+#include <array>
+#include <optional>
+
+namespace pdconv::like {
+namespace {
+
+// "encoder." and "fc" for the owner "encoder.fc.".
+std::pair<std::string_view, std::string_view> SplitOwner(std::string_view owner) {
+  if (!owner.empty()) owner.remove_suffix(1);
+  return {OwnerOf(owner), LeafOf(owner)};
+}
+
+struct CellName {
+  std::string_view layer;
+  // Empty for a lone cell in paddle.nn.RNN or BiRNN.
+  std::string_view depth;
+  bool is_reverse;
+};
+
+std::optional<CellName> ParseCellName(std::string_view name) {
+  const auto [stack, cell] = SplitOwner(OwnerOf(name));
+  if (cell != "cell" && cell != "cell_fw" && cell != "cell_bw") return std::nullopt;
+  static constexpr std::array<std::string_view, 5> kLeaves = {"weight_ih", "weight_hh", "weight_ho",
+                                                              "bias_ih", "bias_hh"};
+  if (std::ranges::count(kLeaves, LeafOf(name)) == 0) return std::nullopt;
+  const auto [layer, depth] = SplitOwner(stack);
+  if (depth.empty() || depth.find_first_not_of("0123456789") != std::string_view::npos) {
+    return CellName{stack, "", cell == "cell_bw"};
+  }
+  return CellName{layer, depth, cell == "cell_bw"};
+}
+
+}  // namespace
+
+bool IsNestedRecurrentName(std::string_view name) {
+  const std::optional<CellName> cell = ParseCellName(name);
+  return cell && !cell->depth.empty();
+}
+
+std::string_view LayerOf(std::string_view name) {
+  if (IsNestedRecurrentName(name)) return ParseCellName(name)->layer;
+  const size_t at = name.rfind("parametrizations.");
+  const bool is_parametrized = at != std::string_view::npos && (at == 0 || name[at - 1] == '.');
+  return is_parametrized ? name.substr(0, at) : OwnerOf(name);
+}
+
+SourceIndex::SourceIndex(const Table& table) : table_(table) {
+  by_name_.reserve(table.entries.size());
+  for (uint32_t i = 0; i < table.entries.size(); ++i) by_name_.emplace(table.entries[i].name, i);
+}
+
+Shape SourceIndex::ShapeOf(Supply supply) const {
+  Shape shape = at(supply).tensor.shape();
+  if (supply.third >= 0) shape[ThirdsAxis(supply)] /= 3;
+  return shape;
+}
+
+Supply SourceIndex::Find(std::string_view name, Maker maker) const {
+  if (const Supply exact = Exactly(name)) return exact;
+  Supply supply = FindRenamed(name, maker);
+  if (!supply) supply = FindParametrized(name);
+  if (!supply) supply = FindRecurrent(name);
+  if (!supply && table_.layout == Layout::kTorch) supply = FindAttention(name);
+  supply.by_convention = true;
+  return supply;
+}
+
+Supply SourceIndex::Exactly(std::string_view name) const {
+  const auto found = by_name_.find(name);
+  return found == by_name_.end() ? Supply{} : Supply{found->second};
+}
+
+Supply SourceIndex::Joined(std::initializer_list<std::string_view> parts) const {
+  candidate_.clear();
+  for (const std::string_view part : parts) candidate_ += part;
+  return Exactly(candidate_);
+}
+
+Supply SourceIndex::FindRenamed(std::string_view name, Maker maker) const {
+  const std::string_view owner = OwnerOf(name);
+  const std::string_view leaf = LeafOf(name);
+  if (leaf == "_mean") return Joined({owner, "running_mean"});
+  if (leaf == "_variance") return Joined({owner, "running_var"});
+  // A frozen BatchNorm of the model's own may keep the names that the default recipe changes.
+  if (leaf == "running_mean") return Joined({owner, "_mean"});
+  if (leaf == "running_var") return Joined({owner, "_variance"});
+  const bool is_open = maker == Maker::kUnknown;
+  if ((leaf == "scale" && (is_open || maker == Maker::kInstanceNorm)) ||
+      (leaf == "_weight" && (is_open || maker == Maker::kPRelu))) {
+    return Joined({owner, "weight"});
+  }
+  return {};
+}
+
+// Weight norm and spectral norm, as torch.nn.utils.parametrizations spells them.
+Supply SourceIndex::FindParametrized(std::string_view name) const {
+  static constexpr std::pair<std::string_view, std::string_view> kSpellings[] = {
+      {"_g", ".original0"},
+      {"_v", ".original1"},
+      {"_orig", ".original"},
+      {"_u", ".0._u"},
+      {"_v", ".0._v"}};
+  const std::string_view leaf = LeafOf(name);
+  for (const auto& [suffix, spelling] : kSpellings) {
+    if (!leaf.ends_with(suffix)) continue;
+    const std::string_view parameter = leaf.substr(0, leaf.size() - suffix.size());
+    if (const Supply found = Joined({OwnerOf(name), "parametrizations.", parameter, spelling})) {
+      return found;
+    }
+  }
+  return {};
+}
+
+Supply SourceIndex::FindRecurrent(std::string_view name) const {
+  const std::optional<CellName> cell = ParseCellName(name);
+  if (!cell) return {};
+  const std::string_view leaf = LeafOf(name) == "weight_ho" ? "weight_hr" : LeafOf(name);
+  const std::string_view direction = cell->is_reverse ? "_reverse" : "";
+  if (cell->depth.empty()) return Joined({cell->layer, leaf, "_l0", direction});
+  const Supply stacked = Joined({cell->layer, leaf, "_l", cell->depth, direction});
+  // The number may instead be the place of a paddle.nn.RNN in a list.
+  return stacked ? stacked : Joined({cell->layer, cell->depth, ".", leaf, "_l0", direction});
+}
+
+Supply SourceIndex::FindAttention(std::string_view name) const {
+  constexpr std::string_view kCross = "cross_attn.";
+  if (const size_t at = name.rfind(kCross); at != std::string_view::npos) {
+    std::string renamed(name);
+    renamed.replace(at, kCross.size(), "multihead_attn.");
+    const bool is_whole_word = at == 0 || name[at - 1] == '.';
+    const bool is_only_one = name.find(kCross) == at;
+    if (const Supply found =
+            is_whole_word && is_only_one ? Find(renamed, Maker::kLinear) : Supply{}) {
+      return found;
+    }
+  }
+  // "q_proj.bias", or "q_proj_bias" in paddle.compat.
+  const size_t at = name.rfind("_proj");
+  if (at == std::string_view::npos || at == 0 || at + 6 > name.size()) return {};
+  const std::string_view layer = name.substr(0, at - 1);
+  const std::string_view role = name.substr(at + 6);
+  const size_t third = std::string_view("qkv").find(name[at - 1]);
+  if (third == std::string_view::npos || OwnerOf(layer) != layer) return {};
+  if (role != "weight" && role != "bias") return {};
+  if (const Supply apart = Joined({name.substr(0, at), "_proj_", role})) return apart;
+  Supply fused = Joined({layer, "in_proj_", role});
+  if (!fused) return {};
+  const Tensor& tensor = this->at(fused).tensor;
+  if (tensor.rank() <= ThirdsAxis(fused) || tensor.shape()[ThirdsAxis(fused)] % 3 != 0) return {};
+  fused.third = static_cast<int8_t>(third);
+  return fused;
+}
+
+}  // namespace pdconv::like

@@ -1,0 +1,211 @@
+#include "common/mapping/like/like.h"
+
+#include <algorithm>
+#include <array>
+#include <optional>
+
+#include "common/base/error.h"
+#include "common/base/text.h"
+#include "common/mapping/edits.h"
+#include "common/mapping/like/base_recipe.h"
+#include "common/mapping/like/by_order.h"
+#include "common/mapping/like/mismatch.h"
+#include "common/mapping/like/ties.h"
+#include "common/mapping/names.h"
+#include "common/mapping/pattern.h"
+
+namespace pdconv::like {
+namespace {
+
+std::vector<bool> OptionalKeys(const Target& target, const std::vector<std::string>& patterns) {
+  std::vector<bool> optional(target.keys.size());
+  for (const std::string& text : patterns) {
+    const Pattern pattern =
+        WithContext([] { return "--allow-missing"; }, [&] { return Pattern(text); });
+    Names unmatched;
+    for (size_t i = 0; i < optional.size(); ++i) {
+      if (pattern.Matches(target.keys[i].name)) {
+        optional[i] = true;
+      } else {
+        unmatched.emplace_back(target.keys[i].name);
+      }
+    }
+    if (unmatched.size() < optional.size()) continue;
+    Refuse("--allow-missing: {} matches no key of {}{}", Quote(text), Quote(target.path),
+           NearestNamesHint(text, unmatched));
+  }
+  return optional;
+}
+
+// "3 keys: 'a.*.b' (2 tensors), 'c'", cut short after a few groups.
+std::string Summarize(const Names& names, std::string_view noun) {
+  constexpr size_t kMaxGroups = 8;
+  std::string text = Count(names.size(), noun);
+  size_t count = 0;
+  for (const NameGroup& group : GroupNames(names)) {
+    if (++count > kMaxGroups) return text + ", ...";
+    text += (count == 1 ? ": " : ", ") + DescribeGroup(group);
+  }
+  return text;
+}
+
+// Pairs and checks everything, and changes nothing but the notes.
+std::pair<Pairing, std::vector<Fit>> Decide(Table& table, const Target& target,
+                                            const LikeOptions& options, std::string_view recipe) {
+  const SourceIndex source(table);
+  const std::vector<bool> optional = OptionalKeys(target, options.allow_missing);
+  Match match{source, target};
+  if (!options.by_order) match.prefixes = FindPrefixes(source, target, optional);
+  match.pairing = options.by_order ? PairByOrder(source, target, optional, recipe)
+                                   : PairByName(source, target, match.prefixes);
+  ShareWithinParameters(source, target, match.pairing);
+  match.fits = FitShapes(source, target, match.pairing, options.by_order);
+  Unused unused = FindUnused(table, match.pairing);
+  match.unused = std::move(unused.entries);
+  Names left_out;
+  for (uint32_t i = 0; i < target.keys.size(); ++i) {
+    if (match.pairing[i]) continue;
+    if (optional[i]) {
+      left_out.emplace_back(target.keys[i].name);
+    } else {
+      match.missing.push_back(i);
+    }
+  }
+  std::string fault = DescribeMismatch(match, recipe);
+  if (fault.empty()) fault = DescribeUndecidedFits(match);
+  if (!fault.empty()) Refuse("{}", fault);
+
+  std::vector<std::string>& notes = table.notes;
+  if (const std::string prefixes = match.prefixes.Describe(); !prefixes.empty()) {
+    notes.push_back("paired by name" + prefixes);
+  }
+  if (!left_out.empty()) {
+    notes.push_back("the output lacks, as --allow-missing permits, " + Summarize(left_out, "key"));
+  }
+  Names aliases;
+  for (const uint32_t i : unused.aliases) aliases.emplace_back(table.entries[i].name);
+  if (!aliases.empty()) {
+    notes.push_back("the target has no second name for " + Summarize(aliases, "tied tensor"));
+  }
+  notes.insert(notes.end(), match.fits.notes.begin(), match.fits.notes.end());
+  return {std::move(match.pairing), std::move(match.fits.of_key)};
+}
+
+// Edits entries as a recipe's steps would, and records each kind of edit as one step.
+class KeyFiller {
+ public:
+  explicit KeyFiller(Table& table) : table_(table) {}
+
+  void Fill(Entry& entry, const Key& key, int third, Fit fit) {
+    if (third >= 0) {
+      const int axis = entry.decision == Decision::kTransposed ? 1 : 0;
+      entry.tensor = SplitTensor(entry.tensor, {-1, -1, -1}, {.axis = axis})[third];
+      Record(entry, kSplit);
+    }
+    if (fit == Fit::kTransposed) {
+      TransposeEntry(entry);
+      Record(entry, kTranspose);
+    } else if (fit == Fit::kReshaped) {
+      ReshapeEntry(entry, key.shape);
+      Record(entry, kReshape);
+    }
+    if (IsUndecidedMatrix(entry)) {
+      KeepEntry(entry);
+      Record(entry, kKeep);
+    }
+    if (entry.tensor.dtype() != key.dtype) {
+      CastEntry(entry, key.dtype);
+      Record(entry, kCast);
+      ++cast_count_;
+    }
+    if (entry.name != key.name) {
+      entry.name = key.name;
+      Record(entry, kRename);
+    }
+  }
+
+  size_t cast_count() const { return cast_count_; }
+
+ private:
+  enum Edit { kSplit, kTranspose, kReshape, kKeep, kCast, kRename, kEditCount };
+  static constexpr std::array<std::string_view, kEditCount> kWords = {
+      "split", "transpose", "reshape", "keep", "cast", "rename"};
+
+  void Record(Entry& entry, Edit edit) {
+    if (!steps_[edit]) steps_[edit] = AddStep(table_, fmt::format("--like {}", kWords[edit]));
+    Touch(entry, *steps_[edit]);
+  }
+
+  Table& table_;
+  std::array<std::optional<uint32_t>, kEditCount> steps_;
+  size_t cast_count_ = 0;
+};
+
+// How many keys pair by name, and then how many of them with no prefix.
+std::pair<size_t, size_t> CountPairs(const Table& table, const Target& target) {
+  const SourceIndex source(table);
+  const auto count_under = [&](const Prefixes& prefixes) -> size_t {
+    return std::ranges::count_if(PairByName(source, target, prefixes),
+                                 [](Supply supply) { return static_cast<bool>(supply); });
+  };
+  return {count_under(FindPrefixes(source, target, std::vector<bool>(target.keys.size()))),
+          count_under({})};
+}
+
+bool ConfigRecipeSuitsBetter(const Table& table, const Target& target,
+                             const MappingOptions& options, Inputs& inputs) {
+  const std::pair<size_t, size_t> as_it_is = CountPairs(table, target);
+  if (as_it_is.second == target.keys.size()) return false;
+  try {
+    return CountPairs(AfterBase(table, options, inputs), target) > as_it_is;
+  } catch (const Error& error) {
+    // A recipe that refuses this model has nothing to offer.
+    if (error.kind() != ErrorKind::kInvalid) throw;
+    return false;
+  }
+}
+
+}  // namespace
+
+void SuitOptionsToTarget(Table& table, const Target& target, MappingOptions& options,
+                         Inputs& inputs) {
+  // Casting there and back would lose bits.
+  if (std::exchange(options.dtype, std::nullopt)) {
+    table.notes.emplace_back("--dtype changes nothing, since the target's dtypes win");
+  }
+  const std::string recipe = BuiltinRecipeFor(table, options, inputs);
+  if (recipe.empty() || !options.recipe.empty() || !options.set.empty()) return;
+  if (recipe != kPlainRecipe && ConfigRecipeSuitsBetter(table, target, options, inputs)) return;
+  options.recipe = kPlainRecipe;
+}
+
+std::vector<Origin> FitToTarget(Table& table, const Target& target, const LikeOptions& options,
+                                std::string_view recipe) {
+  const auto [pairing, fits] = Decide(table, target, options, recipe);
+  std::vector<uint32_t> uses_left(table.entries.size());
+  for (const Supply& supply : pairing) {
+    if (supply) ++uses_left[supply.entry];
+  }
+  KeyFiller filler(table);
+  std::vector<Entry> entries;
+  std::vector<Origin> origins;
+  entries.reserve(pairing.size());
+  origins.reserve(pairing.size());
+  for (size_t i = 0; i < pairing.size(); ++i) {
+    if (!pairing[i]) continue;
+    Entry& source = table.entries[pairing[i].entry];
+    const Origin& origin = origins.emplace_back(Origin{source.name, pairing[i].third});
+    Entry& entry = --uses_left[pairing[i].entry] == 0 ? entries.emplace_back(std::move(source))
+                                                      : entries.emplace_back(source);
+    WithContext([&] { return "tensor " + Quote(origin.name); },
+                [&] { filler.Fill(entry, target.keys[i], origin.third, fits[i]); });
+  }
+  table.entries = std::move(entries);
+  if (filler.cast_count() != 0) {
+    table.notes.push_back("cast " + Count(filler.cast_count(), "tensor") +
+                          " to the target's dtype");
+  }
+  return origins;
+}
+
+}  // namespace pdconv::like

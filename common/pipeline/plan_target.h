@@ -1,0 +1,13 @@
+#pragma once
+
+#include "common/io/inputs.h"
+#include "common/mapping/like/target.h"
+#include "common/mapping/mapping.h"
+
+namespace pdconv {
+
+// Describes the target of --like, a checkpoint or what `pdconv inspect --json` printed for one.
+// Reads no tensor's values. Errors name the file.
+like::Target ReadTarget(const TextFile& file, Inputs& inputs);
+
+}  // namespace pdconv

@@ -1,0 +1,1 @@
+pdconv_tests(like_test pdconv_pipeline)
