@@ -96,14 +96,19 @@ void NoteUncastBatchNorm(Table& table, DType dtype) {
 
 }  // namespace
 
-std::string_view DefaultOutputFormat(const MappingOptions& options) {
+std::string DefaultOutputFormat(const MappingOptions& options, const FileSystem& files) {
   if (options.name_map) return "fluid";
   if (options.layers) return "v1";
-  if (options.recipe_file && options.recipe_file->content) {
-    return RecipeHeader(*options.recipe_file->content, "format");
+  if (const std::optional<TextFile>& file = options.recipe_file) {
+    if (file->content) return std::string(RecipeHeader(*file->content, "format"));
+    // Loading the recipe reports a missing file. A client may check a request for another machine.
+    if (!files.Status(file->path)) return "";
+    const SourcePtr source = Inputs(files).Open(file->path);
+    return std::string(
+        RecipeHeader(ReadBytes(*source, 0, std::min(source->size(), kMaxRecipeBytes)), "format"));
   }
   if (options.recipe.empty()) return "";
-  return RecipeHeader(BuiltinRecipeText(options.recipe, ErrorKind::kUsage), "format");
+  return std::string(RecipeHeader(BuiltinRecipeText(options.recipe, ErrorKind::kUsage), "format"));
 }
 
 AppliedMapping ApplyMapping(Table& table, const MappingOptions& options, Inputs& inputs) {

@@ -38,7 +38,8 @@ struct MappingOptions {
 };
 
 // The output format that the options imply when nothing else does, or "".
-std::string_view DefaultOutputFormat(const MappingOptions& options);
+// A recipe file may declare one, so the start of one that lacks `content` is read from `files`.
+std::string DefaultOutputFormat(const MappingOptions& options, const FileSystem& files);
 
 // What FinishMapping() must know of the recipe or table that ran.
 struct AppliedMapping {

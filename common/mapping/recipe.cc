@@ -18,7 +18,6 @@
 namespace pdconv {
 namespace {
 
-constexpr size_t kMaxRecipeBytes = kMiB;
 constexpr size_t kMaxRecipeSteps = 10'000;
 constexpr size_t kMaxRecipeDepth = 16;
 constexpr size_t kMaxLets = 256;

@@ -13,6 +13,8 @@
 
 namespace pdconv {
 
+inline constexpr uint64_t kMaxRecipeBytes = kMiB;
+
 // A parsed recipe, with those that it uses expanded in place.
 struct Recipe {
   // `layout: torch`.

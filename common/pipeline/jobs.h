@@ -43,7 +43,7 @@ v1::Report Convert(const v1::Conversion& conversion, const JobContext& context);
 // the output's content tells it.
 v1::Report Verify(const v1::Conversion& conversion, const JobContext& context);
 
-// The checks on a request that read no file: its options, and whether its paths are in reach.
+// The checks on a request that read no checkpoint: its options, and whether its paths are in reach.
 void CheckRequest(const v1::Conversion& conversion, const FileSystem& files);
 // The same for Verify(), which only reads the output.
 void CheckVerifyRequest(const v1::Conversion& conversion, const FileSystem& files);

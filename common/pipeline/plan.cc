@@ -47,7 +47,7 @@ std::string MapTable(Table& table, const v1::Conversion& conversion, MappingOpti
 }  // namespace
 
 Plan MakeUnmeteredPlan(const v1::Conversion& conversion, Inputs& inputs) {
-  MappingOptions mapping = MappingOptionsOf(conversion);
+  MappingOptions mapping = MappingOptionsOf(conversion, inputs.files());
   // First, so that all but its description is freed before the input is read.
   std::optional<like::Target> target;
   if (conversion.mapping().has_like()) {

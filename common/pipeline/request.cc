@@ -45,7 +45,7 @@ like::LikeOptions LikeOptionsOf(const v1::Conversion& conversion) {
   return {mapping.by_order(), {mapping.allow_missing().begin(), mapping.allow_missing().end()}};
 }
 
-MappingOptions MappingOptionsOf(const v1::Conversion& conversion) {
+MappingOptions MappingOptionsOf(const v1::Conversion& conversion, const FileSystem& files) {
   const v1::Mapping& mapping = conversion.mapping();
   MappingOptions options{.recipe = mapping.recipe(),
                          .set = {mapping.set().begin(), mapping.set().end()},
@@ -56,8 +56,8 @@ MappingOptions MappingOptionsOf(const v1::Conversion& conversion) {
   if (mapping.has_recipe_file()) options.recipe_file = TextFileOf(mapping.recipe_file());
   if (mapping.has_name_map()) options.name_map = TextFileOf(mapping.name_map());
   if (mapping.has_layers()) options.layers = TextFileOf(mapping.layers());
-  options.output_format =
-      ChooseOutputFormat(conversion.format(), conversion.output(), DefaultOutputFormat(options));
+  options.output_format = ChooseOutputFormat(conversion.format(), conversion.output(),
+                                             DefaultOutputFormat(options, files));
   return options;
 }
 
@@ -78,15 +78,16 @@ void CheckRequest(const v1::Conversion& conversion, const FileSystem& files) {
   const FileSystem here = files.At(conversion.working_directory());
   CheckPaths(conversion, here, Access::kWrite);
   if (!conversion.emit_map().empty()) here.CheckAccess(conversion.emit_map(), Access::kWrite);
-  WriteOptionsOf(conversion, MappingOptionsOf(conversion));
+  WriteOptionsOf(conversion, MappingOptionsOf(conversion, here));
 }
 
 void CheckVerifyRequest(const v1::Conversion& conversion, const FileSystem& files) {
-  CheckPaths(conversion, files.At(conversion.working_directory()), Access::kRead);
+  const FileSystem here = files.At(conversion.working_directory());
+  CheckPaths(conversion, here, Access::kRead);
   v1::Conversion with_format = conversion;
   // The real one is known only once the output is read.
   if (conversion.format().empty()) with_format.set_format("pdparams");
-  WriteOptionsOf(with_format, MappingOptionsOf(with_format));
+  WriteOptionsOf(with_format, MappingOptionsOf(with_format, here));
 }
 
 }  // namespace pdconv

@@ -10,8 +10,8 @@ namespace pdconv {
 
 TextFile TextFileOf(const v1::TextFile& file);
 like::LikeOptions LikeOptionsOf(const v1::Conversion& conversion);
-// With `output_format` chosen.
-MappingOptions MappingOptionsOf(const v1::Conversion& conversion);
+// With `output_format` chosen, for which a recipe in `files` may be consulted.
+MappingOptions MappingOptionsOf(const v1::Conversion& conversion, const FileSystem& files);
 WriteOptions WriteOptionsOf(const v1::Conversion& conversion, const MappingOptions& mapping);
 
 }  // namespace pdconv

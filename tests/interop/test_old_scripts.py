@@ -323,7 +323,11 @@ def test_bert_dygraph(convert, tmp_path):
         paddle.save(paddle.rand(MATRIX), str(static / name), use_binary_format=True)
     before = files_below(static)
 
+    # A printed copy of the recipe does what the built-in one does, down to its output format.
+    (tmp_path / "copy.yaml").write_text(pdconv("recipes", "bert-dygraph").stdout)
+    convert(static, "-o", tmp_path / "from-copy", "--recipe", tmp_path / "copy.yaml")
     convert(static, "-o", tree, "--recipe", "bert-dygraph")
+    assert files_below(tmp_path / "from-copy") == files_below(tree)
     # The script would have deleted the destination by now.
     for source, destination in [(tmp_path / "missing", tree), (static, static)]:
         with pytest.raises(AssertionError, match=r"exit [23], not 0"):

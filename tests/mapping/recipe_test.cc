@@ -242,7 +242,10 @@ TEST(RecipeFile, MayBeSavedOnWindowsAndEndInANameMap) {
       "\ufeffformat: fluid\r\nsteps: \r\n\r\n- rename: {a.07: b} \r\n--- !name-map |\r\nb\tc\t(2, "
       "2)\r\n";
   EXPECT_THAT(Listed(Mapped(OneVector(), WithRecipe(text))), ElementsAre("c [2, 2]"));
-  EXPECT_EQ(DefaultOutputFormat(WithRecipe(text)), "fluid");
+  EXPECT_EQ(DefaultOutputFormat(WithRecipe(text), {}), "fluid");
+  const TempFolder folder;
+  EXPECT_EQ(DefaultOutputFormat({.recipe_file = TextFile{folder.Write("r.yaml", text)}}, {}),
+            "fluid");
   EXPECT_THAT(RecipeError(text + "x\ty\t(1,)"), HasSubstr("line 7: there is no tensor 'x'"));
 }
 
@@ -304,8 +307,8 @@ TEST(BuiltinRecipes, EachParsesAndSaysWhatItIsFor) {
   }
   const std::vector<std::string> types = KnownModelTypes();
   EXPECT_EQ(std::ranges::adjacent_find(types), types.end()) << "two recipes serve one model_type";
-  EXPECT_EQ(DefaultOutputFormat({.recipe = "bert-dygraph"}), "fluid");
-  EXPECT_EQ(DefaultOutputFormat({.recipe = "identity"}), "");
+  EXPECT_EQ(DefaultOutputFormat({.recipe = "bert-dygraph"}, {}), "fluid");
+  EXPECT_EQ(DefaultOutputFormat({.recipe = "identity"}, {}), "");
 }
 
 }  // namespace
