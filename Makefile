@@ -7,7 +7,7 @@ INSTALL_DEPS ?= deploy/install-deps.sh
 export PDCONV_BUILD := $(abspath $(BUILD))
 export PDCONV_VENVS := $(abspath $(VENVS))
 
-.PHONY: build demo test lint interop bench configure
+.PHONY: build demo test lint interop bench deb wheel package kubernetes-test package-test configure
 
 build: configure
 	cmake --build $(BUILD) -j $(JOBS) --target pdconv pdconvd
@@ -37,6 +37,25 @@ bench: build $(VENVS)/frameworks/.ready $(VENVS)/paddlenlp/.ready
 	  PYTHONPATH=tests/interop $(VENVS)/frameworks/bin/python tests/bench/bench_$$name.py || exit; \
 	done
 
+package: deb wheel
+
+deb: build
+	@$(INSTALL_DEPS) package
+	cpack --config $(BUILD)/CPackConfig.cmake
+
+wheel: $(VENVS)/deploy/.ready
+	$(VENVS)/deploy/bin/uv build -q --wheel --python /usr/bin/python3 client/python -o $(BUILD)/dist
+
+# The manifests and the chart, against a real control plane on loopback.
+kubernetes-test: $(VENVS)/kubernetes/.ready $(VENVS)/deploy/.ready build
+	@$(INSTALL_DEPS) test
+	$(VENVS)/deploy/bin/pytest -q tests/deploy/kubernetes $(TESTS)
+
+# The .deb, the Dockerfile and a fresh clone, each in a bare Debian 12. Needs root.
+package-test: deb $(VENVS)/deploy/.ready
+	@$(INSTALL_DEPS) bare-root
+	$(VENVS)/deploy/bin/pytest -q tests/deploy/packages $(TESTS)
+
 configure:
 	@$(INSTALL_DEPS) build
 	@test -f $(BUILD)/build.ninja || cmake -S . -B $(BUILD) -G Ninja
@@ -46,4 +65,10 @@ $(VENVS)/%/.ready: tests/environments/%.txt
 	/usr/bin/python3 -m venv --clear $(@D)
 	$(@D)/bin/pip install -q uv
 	$(@D)/bin/uv pip install -q --python $(@D)/bin/python -r $<
+	@touch $@
+
+$(VENVS)/kubernetes/.ready: tests/deploy/kubernetes/programs.txt
+	@command -v micromamba >/dev/null || { echo "micromamba is not on the PATH. Install it, or put \
+	the programs of $< in $(@D)/bin and run: touch $@" >&2; exit 1; }
+	micromamba create -q -y -p $(abspath $(@D)) --override-channels -c conda-forge -f $<
 	@touch $@

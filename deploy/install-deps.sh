@@ -1,15 +1,17 @@
 #!/usr/bin/env bash
-# Installs the Debian 12 packages that are missing. Usage: install-deps.sh build|test|lint|python...
+# Installs the Debian 12 packages that are missing. Usage: install-deps.sh GROUP...
 set -euo pipefail
 
 declare -A groups=(
-  [build]="g++ cmake ninja-build pkg-config libboost1.81-dev libgrpc++-dev protobuf-compiler
+  [build]="g++ make cmake ninja-build pkg-config libboost1.81-dev libgrpc++-dev protobuf-compiler
            protobuf-compiler-grpc libprotobuf-dev libhwy-dev libisal-dev zlib1g-dev libssl-dev
            libyaml-cpp-dev libre2-dev libcli11-dev libfmt-dev libspdlog-dev libsqlite3-dev
            prometheus-cpp-dev libcivetweb-dev libcurl4-openssl-dev libgtest-dev libgmock-dev"
   [test]="openssl bsdutils"
   [lint]="clang-format-19 clang-tidy-19 git"
   [python]="python3-venv ca-certificates libgomp1 time"
+  [package]="dpkg-dev file"
+  [bare-root]="debootstrap git"
 )
 
 missing=()
