@@ -20,6 +20,7 @@ class Backend {
   virtual void Inspect(const v1::Inspection& inspection, const ListingSink& sink) = 0;
   virtual void DryRun(const v1::Conversion& conversion, const ListingSink& sink) = 0;
   virtual v1::Report Convert(const v1::Conversion& conversion) = 0;
+  virtual v1::Report Verify(const v1::Conversion& conversion) = 0;
 
   // Their names and purposes.
   virtual v1::ListRecipesResponse ListRecipes() = 0;

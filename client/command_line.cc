@@ -2,6 +2,8 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <charconv>
+#include <concepts>
 #include <cstdlib>
 #include <functional>
 
@@ -53,10 +55,12 @@ class FlagGroup {
   template <typename Number>
   CLI::Option* Bounded(const std::string& names, const std::string& kind, const std::string& help,
                        Number& value, Number least, Number most) const {
-    return command_.add_option(names, value, help)
-        ->check(CLI::Range(least, most).description(""))
-        ->type_name(kind)
-        ->group(heading_);
+    return Text(names, kind, help, [&value, least, most](const std::string& text) {
+      const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+      if (error == std::errc() && *end == '\0' && value >= least && value <= most) return;
+      Fail(ErrorKind::kUsage, "{} is not a {}number from {} to {}", Quote(text),
+           std::integral<Number> ? "whole " : "", least, most);
+    });
   }
 
  private:
@@ -142,6 +146,11 @@ void AddFormatFlags(CLI::App& command, v1::Conversion& conversion) {
              [&](const std::string& text) { conversion.set_max_shard_size(ParseSize(text)); });
 }
 
+// So that convert's flags can be pasted: a watch always does both, and verify writes nothing.
+void AcceptWritingFlags(CLI::App& command) {
+  FlagGroup(command, "").Switch("--overwrite,--skip-done", "", [] {});
+}
+
 // Shows a flag with its kind of value, but without the rules that bind it to others.
 class HelpFormatter : public CLI::Formatter {
  public:
@@ -167,6 +176,7 @@ class CommandLine {
     app_.group("Commands")->set_version_flag("--version", "pdconv " PDCONV_VERSION);
     AddInspect();
     AddConvert();
+    AddVerify();
     AddWatch();
     AddRecipes();
     AddJobs();
@@ -268,6 +278,18 @@ class CommandLine {
         ->excludes(dry_run);
   }
 
+  void AddVerify() {
+    CLI::App& command =
+        AddCommand(app_, "verify", "Compare an output with its source", help::kVerify, RunVerify);
+    const FlagGroup flags(command, "Options");
+    flags.Text("SRC", "", "A checkpoint file or folder", *conversion_.mutable_input())->required();
+    flags.Text("OUT,-o", "OUT", "What it was converted to", *conversion_.mutable_output())
+        ->required();
+    AddConversionFlags(command);
+    AddUploadFlag(command)->description("Send SRC from this machine, and OUT if it is here");
+    AcceptWritingFlags(command);
+  }
+
   void AddWatch() {
     CLI::App& command =
         AddCommand(app_, "watch", "Convert each checkpoint as it appears", help::kWatch, RunWatch);
@@ -281,8 +303,7 @@ class CommandLine {
     flags.Switch("--once", "Convert what is there now, and exit", options_.once);
     flags.Bounded("--interval", "SECONDS", "The time between looks (2)", options_.interval_seconds,
                   0.01, 86400.0);
-    // A watch always does both. They are accepted so that convert's flags can be pasted.
-    FlagGroup(command, "").Switch("--overwrite,--skip-done", "", [] {});
+    AcceptWritingFlags(command);
     AddConversionFlags(command);
   }
 

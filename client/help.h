@@ -31,6 +31,13 @@ Examples:
     pdconv convert model.pt -o model.pdparams --recipe model.yaml \
         --server converter:7443 --token-file token --upload --download)";
 
+inline constexpr const char* kVerify =
+    R"(Give the flags that OUT was converted with. This checks the bytes, not the port of the model.
+
+Examples:
+  pdconv verify model.pt model.pdparams --like init.pdparams
+  pdconv verify model.pt model.pdparams --transpose '*' --keep '*embed*')";
+
 inline constexpr const char* kWatch =
     R"(In SRC, {n} stands for text without dots, {n#} for digits and {n*} for any text in one name.
 On SIGTERM, whatever is left is converted before the watch ends.

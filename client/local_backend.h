@@ -15,12 +15,15 @@ class LocalBackend final : public Backend {
   void Inspect(const v1::Inspection& inspection, const ListingSink& sink) override;
   void DryRun(const v1::Conversion& conversion, const ListingSink& sink) override;
   v1::Report Convert(const v1::Conversion& conversion) override;
+  v1::Report Verify(const v1::Conversion& conversion) override;
   v1::ListRecipesResponse ListRecipes() override;
   v1::Recipe GetRecipe(const std::string& name) override;
 
  private:
   template <typename Work>
   auto Run(const Work& work);
+  template <typename Job>
+  v1::Report RunWithProgress(Job job, const v1::Conversion& conversion, std::string_view outcome);
 
   Session& session_;
   std::stop_token stop_;

@@ -9,6 +9,7 @@ using Command = int (*)(Session&);
 
 int RunInspect(Session& session);
 int RunConvert(Session& session);
+int RunVerify(Session& session);
 int RunWatch(Session& session);
 int RunRecipes(Session& session);
 int RunHealth(Session& session);

@@ -19,7 +19,8 @@ constexpr int kJobsPerPage = 1000;
 
 v1::Job::State ParseJobState(const std::string& text) {
   v1::Job::State state = v1::Job::STATE_UNSPECIFIED;
-  if (!v1::Job::State_Parse(boost::to_upper_copy(text), &state)) {
+  v1::Job::State_Parse(boost::to_upper_copy(text), &state);
+  if (state == v1::Job::STATE_UNSPECIFIED) {
     Fail(ErrorKind::kUsage,
          "{} is not a state; choose queued, running, succeeded, failed or cancelled", Quote(text));
   }

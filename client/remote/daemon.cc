@@ -120,9 +120,9 @@ class Daemon::Channel {
       case grpc::DEADLINE_EXCEEDED:
       case grpc::UNAVAILABLE:
         throw DaemonAway(fmt::format(
-            "cannot reach the daemon at {} ({}); check that pdconvd runs there, with the same TLS "
-            "settings",
-            Quote(daemon_.address_), Escape(status.error_message())));
+            "cannot reach the daemon at {} ({}); check that pdconvd runs there{}",
+            Quote(daemon_.address_), Escape(status.error_message()),
+            daemon_.address_.starts_with("unix:") ? "" : ", with the same TLS settings"));
       default:
         throw rpc::FromStatus(status);
     }

@@ -1,87 +1,16 @@
 #include "client/remote/download.h"
 
-#include <array>
 #include <chrono>
-#include <cstring>
 #include <optional>
 
 #include "client/file_tree.h"
+#include "client/remote/arrival.h"
 #include "common/base/text.h"
 #include "common/io/checksum.h"
-#include "common/io/staging.h"
+#include "common/io/destination.h"
 
 namespace pdconv::client {
 namespace {
-
-// One file or folder of a download, staged as its chunks arrive in order.
-class Arrival {
- public:
-  Arrival(std::string remote_path, std::string local_path, bool overwrite)
-      : remote_path_(std::move(remote_path)),
-        local_path_(std::move(local_path)),
-        overwrite_(overwrite) {}
-
-  bool Owns(const std::string& path) const {
-    return path == remote_path_ || path.starts_with(remote_path_ + "/");
-  }
-
-  void Store(const v1::DownloadResponse& piece) {
-    const v1::Chunk& chunk = piece.chunk();
-    if (!file_) StartFile(piece);
-    for (std::string_view data = chunk.data(); !data.empty();) {
-      const size_t length = std::min(data.size(), buffer_->bytes.size() - buffered_);
-      std::memcpy(buffer_->bytes.data() + buffered_, data.data(), length);
-      buffered_ += length;
-      data.remove_prefix(length);
-      if (buffered_ == buffer_->bytes.size()) Flush();
-    }
-    if (written_ + buffered_ < file_->size()) return;
-    Flush();
-    staging_->Finish(*std::exchange(file_, nullptr));
-  }
-
-  void Publish(const std::function<void()>& last_check) {
-    if (!staging_) Refuse("the job has no {} to download", Quote(remote_path_));
-    staging_->Publish([&](const std::string&) { last_check(); });
-  }
-
- private:
-  // Whole aligned blocks go straight to the disk.
-  struct Buffer {
-    alignas(kBlockBytes) std::array<std::byte, 4 * kMiB> bytes;
-  };
-
-  void StartFile(const v1::DownloadResponse& piece) {
-    const std::string& path = piece.chunk().path();
-    const bool is_folder = path != remote_path_;
-    if ((path + "/").find("/../") != std::string::npos || path.find("//") != std::string::npos) {
-      Refuse("the daemon sent {}, which is outside the output", Quote(path));
-    }
-    if (!staging_) {
-      staging_.emplace(Destination(FileSystem(), local_path_),
-                       StagingOptions{is_folder, overwrite_, /*fingerprint=*/"download"});
-      staging_->Expect(piece.file_count(), is_folder ? piece.size() : piece.chunk().file_size());
-    }
-    file_ = staging_->Create(is_folder ? path.substr(remote_path_.size() + 1) : "",
-                             piece.chunk().file_size());
-    written_ = 0;
-  }
-
-  void Flush() {
-    if (buffered_ == 0) return;
-    file_->Write(written_, std::span(buffer_->bytes).first(RoundUp(buffered_, kBlockBytes)));
-    written_ += std::exchange(buffered_, 0);
-  }
-
-  std::string remote_path_;
-  std::string local_path_;
-  bool overwrite_;
-  std::optional<Staging> staging_;
-  std::unique_ptr<StagedFile> file_;
-  std::unique_ptr<Buffer> buffer_ = std::make_unique_for_overwrite<Buffer>();
-  uint64_t written_ = 0;
-  size_t buffered_ = 0;
-};
 
 // Checks that each chunk is sound and is the next one, and knows where to resume.
 class DownloadCursor {
@@ -136,6 +65,7 @@ bool Fetch(const v1::Job& job, const v1::Conversion& local, Daemon& daemon, Prog
     if (!cursor.is_complete()) daemon.Download(cursor.request(), store);
   });
   if (!cursor.is_complete()) Fail(ErrorKind::kRetry, "the download ended early");
+  if (!map && !local.emit_map().empty()) Refuse("the job wrote no map; leave out --emit-map");
   output.Publish([&] { daemon.CheckNotStopped(); });
   if (map) map->Publish([] {});
   progress.Finish("downloaded", cursor.received(), started);

@@ -25,11 +25,21 @@ v1::Report RemoteBackend::Convert(const v1::Conversion& conversion) {
   v1::Report report = ReportOf(job);
   shipment.Release();
   session_.progress.Finish("converted", report);
-  if (session_.options.upload) report.set_input(conversion.input());
-  if (session_.options.download) {
-    Download(job, conversion, daemon_, session_.progress);
-    report.set_output(conversion.output());
-  }
+  report.set_input(conversion.input());
+  report.set_output(conversion.output());
+  if (session_.options.download) Download(job, conversion, daemon_, session_.progress);
+  return report;
+}
+
+v1::Report RemoteBackend::Verify(const v1::Conversion& conversion) {
+  Shipment shipment(session_, daemon_);
+  v1::SubmitJobRequest request;
+  *request.mutable_verify() = shipment.PrepareVerification(conversion);
+  v1::Report report = ReportOf(Run(request));
+  shipment.Release();
+  session_.progress.Finish("compared", report);
+  report.set_input(conversion.input());
+  report.set_output(conversion.output());
   return report;
 }
 

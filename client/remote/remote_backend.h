@@ -14,6 +14,7 @@ class RemoteBackend final : public Backend {
   void Inspect(const v1::Inspection& inspection, const ListingSink& sink) override;
   void DryRun(const v1::Conversion& conversion, const ListingSink& sink) override;
   v1::Report Convert(const v1::Conversion& conversion) override;
+  v1::Report Verify(const v1::Conversion& conversion) override;
   v1::ListRecipesResponse ListRecipes() override { return daemon_.ListRecipes(); }
   v1::Recipe GetRecipe(const std::string& name) override { return daemon_.GetRecipe(name); }
 

@@ -13,8 +13,8 @@
 namespace pdconv::client {
 namespace {
 
-// A request holds at most two such files, well under gRPC's 4 MiB. Larger ones are uploaded.
-constexpr uint64_t kMaxInlineBytes = kMiB;
+// A request holds at most two such files, which any daemon takes. Larger ones are uploaded.
+constexpr uint64_t kMaxInlineBytes = 512 * kKiB;
 
 // A path of the daemon's own, even if it looks like one of a transfer.
 std::string DaemonPath(const std::string& path) {
@@ -65,22 +65,12 @@ v1::Inspection Shipment::Prepare(v1::Inspection inspection) {
 v1::Conversion Shipment::Prepare(v1::Conversion conversion) {
   const Options& options = session_.options;
   SetWorkingDirectory(conversion);
-  purpose_ = JoinPath(conversion.working_directory(), conversion.output());
-  v1::Mapping& mapping = *conversion.mutable_mapping();
-
   // Whatever can be refused here is, before a long upload.
-  Parcel input;
-  if (options.upload) {
-    CheckRequest(conversion, FileSystem());
-    input = PackCheckpoint(conversion.input(), {.select = mapping.select()}, session_);
-  }
+  if (options.upload) CheckRequest(conversion, FileSystem());
+  const Parcel input = PackInput(conversion);
   if (options.download) CheckDownloadable(conversion, input.inputs);
 
-  if (mapping.has_recipe_file()) PlaceText(*mapping.mutable_recipe_file());
-  if (mapping.has_name_map()) PlaceText(*mapping.mutable_name_map());
-  if (mapping.has_layers()) PlaceText(*mapping.mutable_layers());
-  if (mapping.has_like()) PlaceTarget(*mapping.mutable_like());
-  conversion.set_input(options.upload ? Send(input) : DaemonPath(conversion.input()));
+  PlaceInputs(conversion, input);
   for (std::string* path : {conversion.mutable_output(), conversion.mutable_emit_map()}) {
     if (path->empty()) continue;
     *path = options.download ? std::string(rpc::kDownloadPrefix) + TransferName(*path)
@@ -89,8 +79,32 @@ v1::Conversion Shipment::Prepare(v1::Conversion conversion) {
   return conversion;
 }
 
+v1::Conversion Shipment::PrepareVerification(v1::Conversion conversion) {
+  SetWorkingDirectory(conversion);
+  PlaceInputs(conversion, PackInput(conversion));
+  const std::string& output = conversion.output();
+  const bool travels = session_.options.upload && !IsAbsent(output);
+  conversion.set_output(travels ? Send(PackWhole(output)) : DaemonPath(output));
+  return conversion;
+}
+
 void Shipment::Release() {
   for (const std::string& id : std::exchange(upload_ids_, {})) daemon_.DeleteUpload(id);
+}
+
+Parcel Shipment::PackInput(const v1::Conversion& conversion) const {
+  if (!session_.options.upload) return {};
+  return PackCheckpoint(conversion.input(), {.select = conversion.mapping().select()}, session_);
+}
+
+void Shipment::PlaceInputs(v1::Conversion& conversion, const Parcel& input) {
+  purpose_ = JoinPath(conversion.working_directory(), conversion.output());
+  v1::Mapping& mapping = *conversion.mutable_mapping();
+  if (mapping.has_recipe_file()) PlaceText(*mapping.mutable_recipe_file());
+  if (mapping.has_name_map()) PlaceText(*mapping.mutable_name_map());
+  if (mapping.has_layers()) PlaceText(*mapping.mutable_layers());
+  if (mapping.has_like()) PlaceTarget(*mapping.mutable_like());
+  conversion.set_input(session_.options.upload ? Send(input) : DaemonPath(conversion.input()));
 }
 
 void Shipment::PlaceText(v1::TextFile& file) {

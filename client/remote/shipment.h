@@ -16,12 +16,16 @@ class Shipment {
 
   v1::Inspection Prepare(v1::Inspection inspection);
   v1::Conversion Prepare(v1::Conversion conversion);
+  // With --upload, an output that is on this machine is sent too.
+  v1::Conversion PrepareVerification(v1::Conversion conversion);
 
   // Lets the daemon drop the uploads once its jobs are done with them. Without this they stay
   // until they expire, so that a command that failed can be mended and run again at no cost.
   void Release();
 
  private:
+  Parcel PackInput(const v1::Conversion& conversion) const;
+  void PlaceInputs(v1::Conversion& conversion, const Parcel& input);
   void PlaceText(v1::TextFile& file);
   void PlaceTarget(v1::TextFile& target);
   std::string Send(const Parcel& parcel);

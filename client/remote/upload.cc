@@ -91,6 +91,7 @@ std::string Upload(const Parcel& parcel, std::string_view purpose, Daemon& daemo
         progress.Update(activity, reader.bytes_read(), total);
       };
       if (!reader.SkipHeld(held, [&] { show("resuming", held.committed_bytes()); })) {
+        daemon.DeleteUpload(request.upload_id());
         request.set_upload_id(RandomId());
         return;
       }

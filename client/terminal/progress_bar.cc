@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <boost/algorithm/string/case_conv.hpp>
+#include <boost/algorithm/string/trim_all.hpp>
 #include <cmath>
 #include <cstdio>
 
@@ -50,13 +51,10 @@ std::string ProgressLine::Format(size_t width) const {
   const std::string figures = fmt::format("{:3}% of {} {:29}", static_cast<int>(share * 100),
                                           FormatSize(total), FormatPace(*this));
   const size_t taken = label.size() + figures.size() + std::string_view("[] ").size();
-  std::string bar;
-  if (width >= taken + 10) {
-    const size_t cells = std::min<size_t>(width - taken, 40);
-    const auto full = static_cast<size_t>(share * static_cast<double>(cells));
-    bar = fmt::format("[{:{}}] ", std::string(full, '='), cells);
-  }
-  return (label + bar + figures).substr(0, width);
+  if (width < taken + 10) return boost::trim_all_copy(label + figures).substr(0, width);
+  const size_t cells = std::min<size_t>(width - taken, 40);
+  const auto full = static_cast<size_t>(share * static_cast<double>(cells));
+  return fmt::format("{}[{:{}}] {}", label, std::string(full, '='), cells, figures);
 }
 
 ProgressBar::ProgressBar() : enabled_(isatty(STDERR_FILENO) == 1) {}

@@ -8,8 +8,8 @@ from typing import TypedDict
 from pdconv._connection import StrPath
 from pdconv.v1.conversion_pb2 import Conversion, TextFile
 
-# A request holds at most two such files, well under gRPC's 4 MiB. Larger ones are uploaded.
-_MAX_INLINE_BYTES = 1 << 20
+# A request holds at most two such files, which any daemon takes. Larger ones are uploaded.
+_MAX_INLINE_BYTES = 512 << 10
 
 
 class Options(TypedDict, total=False):
