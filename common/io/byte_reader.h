@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <cstring>
 #include <string>
 #include <string_view>
 #include <type_traits>
@@ -27,7 +26,7 @@ class ByteReader {
     requires std::is_arithmetic_v<T>
   T Read() {
     T value;
-    std::memcpy(&value, View(sizeof value).data(), sizeof value);
+    View(sizeof value).copy(reinterpret_cast<char*>(&value), sizeof value);
     return value;
   }
 

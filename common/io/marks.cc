@@ -6,8 +6,10 @@
 
 #include <algorithm>
 #include <array>
+#include <cerrno>
 #include <sstream>
 
+#include "common/base/error.h"
 #include "common/base/sizes.h"
 
 namespace pdconv {
@@ -22,6 +24,13 @@ std::string MarkText(std::string_view fingerprint, const FileStatus& status) {
 
 std::string ReceiptName(std::string_view name) { return fmt::format(".{:.240}.pdconv", name); }
 
+// A passing fault must not make our own file look like someone else's.
+Descriptor OpenIfReadable(const Folder& folder, const std::string& name) {
+  Descriptor file = folder.TryOpen(name, O_RDONLY);
+  if (!file && errno != ENOENT && errno != EACCES) FailSystem(errno, "examine", folder.label());
+  return file;
+}
+
 }  // namespace
 
 bool MarkFile(const Descriptor& file, std::string_view fingerprint) {
@@ -30,7 +39,7 @@ bool MarkFile(const Descriptor& file, std::string_view fingerprint) {
 }
 
 Marks::Marks(const Folder& parent, std::string name) : parent_(parent), name_(std::move(name)) {
-  const Descriptor file = parent_.TryOpen(ReceiptName(name_), O_RDONLY);
+  const Descriptor file = OpenIfReadable(parent_, ReceiptName(name_));
   if (!file) return;
   std::string text(std::min(StatusOf(file, parent_.label()).size, kMaxReceiptBytes), '\0');
   file.Read(0, std::as_writable_bytes(std::span(text)), parent_.label());
@@ -77,7 +86,7 @@ void Marks::WriteReceipt(const Folder& area, const std::string& staged,
 }
 
 std::string Marks::Attribute(const std::string& path) const {
-  const Descriptor file = parent_.TryOpen(JoinPath(name_, path), O_RDONLY);
+  const Descriptor file = OpenIfReadable(parent_, JoinPath(name_, path));
   std::array<char, 128> mark;
   const ssize_t length = fgetxattr(file.get(), kMarkAttribute, mark.data(), mark.size());
   return {mark.data(), static_cast<size_t>(std::max<ssize_t>(length, 0))};

@@ -142,7 +142,11 @@ void Staging::Publish(const std::function<void(const std::string& id)>& commit) 
     Preserve(false);
   }
   turn_.reset();
-  area_.Sweep(IsPartsId);
+  try {
+    area_.Sweep(IsPartsId);
+  } catch (const Error&) {
+    return;  // The output is in place, and the next job tidies up.
+  }
 }
 
 void Staging::CheckNoOtherParts(const std::string& kept_id) const {

@@ -1,0 +1,45 @@
+"""Two language models: pdconv beside the best Python and the disk's floor."""
+
+import sys
+from functools import partial
+
+from harness import WORK, Figure, cached_input, floor, measure, peak_mib, print_table
+from language_model import BEST_PYTHON, TRANSPOSE, save_random, shapes_of
+from programs import PDCONV, running_daemon
+
+MODELS = {
+    "float32": shapes_of(layers=12, hidden=2560, inner=7168, vocabulary=50257),
+    "bfloat16": shapes_of(layers=19, hidden=1792, inner=4864, vocabulary=100277),
+}
+
+
+def compare(dtype: str) -> None:
+    source = cached_input(f"lm-{dtype}.pt", partial(save_random, shapes=MODELS[dtype], dtype=dtype))
+    output = WORK / "out.pdparams"
+    convert = [PDCONV, "convert", source, "-o", output, *TRANSPOSE]
+    copy = floor(source)
+    figures = {"direct copy (the floor)": copy, "pdconv": measure(convert, output)}
+    with running_daemon(WORK) as daemon:
+        remote = measure([*convert, "--server", daemon.address], output)
+        figures["pdconv through the daemon"] = Figure(remote.seconds, peak_mib(daemon.pid))
+    python = measure([sys.executable, "-c", BEST_PYTHON, source, output], output, runs=2)
+    figures["the best Python"] = python
+    print_table(
+        f"{dtype}, {source.stat().st_size / 1e9:.2f} GB",
+        ["Way", "Seconds", "Times the floor", "Speed-up over Python", "Peak RSS, MiB"],
+        [
+            [
+                way,
+                f.seconds,
+                f.seconds / copy.seconds,
+                python.seconds / f.seconds,
+                round(f.peak_mib),
+            ]
+            for way, f in figures.items()
+        ],
+    )
+
+
+if __name__ == "__main__":
+    for name in sys.argv[1:] or MODELS:
+        compare(name)

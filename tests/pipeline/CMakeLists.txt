@@ -1,0 +1,1 @@
+pdconv_tests(pipeline_test pdconv_pipeline)

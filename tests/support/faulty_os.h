@@ -1,0 +1,78 @@
+#pragma once
+
+#include <cerrno>
+#include <functional>
+#include <mutex>
+#include <string_view>
+
+#include "common/io/os.h"
+
+namespace pdconv::testing {
+
+// Stands in for the real system calls while it lives, and asks `decide` before each.
+class FaultyOs : public Os {
+ public:
+  struct Call {
+    // "open", "read", "write", "reserve", "truncate", "mark", "sync", "close" or "rename".
+    std::string_view name;
+    int file = -1;
+    unsigned flags = 0;
+  };
+  // Returns the errno value to fail with, or 0 to let the call through. Runs one at a time.
+  using Decide = std::function<int(const Call&)>;
+
+  explicit FaultyOs(Decide decide) : decide_(std::move(decide)) { Replace(this); }
+  ~FaultyOs() override { Replace(nullptr); }
+
+  int Open(int folder, const char* path, int flags, bool beneath) override {
+    return Fails({"open"}) ? -1 : Os::Open(folder, path, flags, beneath);
+  }
+  ssize_t Read(int file, std::span<std::byte> out, uint64_t offset) override {
+    return Fails({"read", file}) ? -1 : Os::Read(file, out, offset);
+  }
+  ssize_t Write(int file, std::span<const std::byte> bytes, uint64_t offset) override {
+    return Fails({"write", file}) ? -1 : Os::Write(file, bytes, offset);
+  }
+  int Reserve(int file, uint64_t size) override {
+    return Fails({"reserve", file}) ? -1 : Os::Reserve(file, size);
+  }
+  int Truncate(int file, uint64_t size) override {
+    return Fails({"truncate", file}) ? -1 : Os::Truncate(file, size);
+  }
+  int SetAttribute(int file, const char* name, std::string_view value) override {
+    return Fails({"mark", file}) ? -1 : Os::SetAttribute(file, name, value);
+  }
+  int Sync(int file) override { return Fails({"sync", file}) ? -1 : Os::Sync(file); }
+  int SyncFileSystem(int file) override {
+    return Fails({"sync", file}) ? -1 : Os::SyncFileSystem(file);
+  }
+  int Close(int file) override {
+    const int result = Os::Close(file);
+    return Fails({"close"}) ? -1 : result;
+  }
+  int Rename(int from_folder, const char* from, int to_folder, const char* to,
+             unsigned flags) override {
+    return Fails({"rename", to_folder, flags})
+               ? -1
+               : Os::Rename(from_folder, from, to_folder, to, flags);
+  }
+
+ private:
+  bool Fails(const Call& call) {
+    const std::lock_guard lock(mutex_);
+    const int code = decide_(call);
+    if (code != 0) errno = code;
+    return code != 0;
+  }
+
+  std::mutex mutex_;
+  Decide decide_;
+};
+
+// What a plain network volume lacks: attributes, reserving space, and renames with flags.
+inline int LikeNetworkVolume(const FaultyOs::Call& call) {
+  if (call.name == "mark" || call.name == "reserve") return EOPNOTSUPP;
+  return call.name == "rename" && call.flags != 0 ? EINVAL : 0;
+}
+
+}  // namespace pdconv::testing
