@@ -38,12 +38,8 @@ v1::Job NewJob(v1::SubmitJobRequest& request) {
 void CheckBeforeQueueing(const v1::Job& job, const v1::Conversion& work,
                          const Workspace& workspace) {
   try {
-    workspace.PresentErrors([&] {
-      if (job.kind() == v1::Job::CONVERT) return CheckRequest(work, workspace.files());
-      const FileSystem files = workspace.files().At(work.working_directory());
-      files.CheckAccess(work.input(), Access::kRead);
-      files.CheckAccess(work.output(), Access::kRead);
-    });
+    const auto check = job.kind() == v1::Job::VERIFY ? CheckVerifyRequest : CheckRequest;
+    workspace.PresentErrors([&] { check(work, workspace.files()); });
   } catch (const Error& error) {
     // If a status cannot hold the message, the job runs, and fails with all of it.
     if (std::string_view(error.what()).size() <= rpc::kMaxStatusBytes) throw;

@@ -8,15 +8,6 @@
 namespace pdconv::server {
 namespace {
 
-// Long tensor names could otherwise make a job that no client can receive.
-void TrimDifferences(v1::Report& report) {
-  uint64_t bytes = report.ByteSizeLong();
-  while (bytes > kMiB && !report.differences().empty()) {
-    bytes -= report.differences().rbegin()->ByteSizeLong();
-    report.mutable_differences()->RemoveLast();
-  }
-}
-
 v1::Job::State FinalState(const v1::Job& job) {
   if (job.has_report()) return v1::Job::SUCCEEDED;
   return job.failure().kind() == v1::Failure::CANCELLED ? v1::Job::CANCELLED : v1::Job::FAILED;
@@ -50,7 +41,6 @@ bool JobRunner::Run(const std::string& id, Cancellation& cancellation,
   try {
     const auto published = FindPublished(record);
     v1::Report report = published ? *published : Attempt(record, cancellation, on_size);
-    TrimDifferences(report);
     *job.mutable_report() = std::move(report);
   } catch (...) {
     const Error error = ToError(std::current_exception());
@@ -101,10 +91,9 @@ v1::Report JobRunner::Attempt(JobStore::Record& record, Cancellation& cancellati
       .before_publish =
           [&](const v1::Report& report) { parts_.store.NoteReport(job.id(), report); },
   };
-  return work.workspace.Present(work.workspace.PresentErrors([&] {
-    if (job.kind() == v1::Job::VERIFY) Fail(ErrorKind::kUsage, "this daemon cannot verify");
-    return Convert(work.conversion, context);
-  }));
+  const auto run = job.kind() == v1::Job::VERIFY ? Verify : Convert;
+  return work.workspace.Present(
+      work.workspace.PresentErrors([&] { return run(work.conversion, context); }));
 }
 
 void JobRunner::RemoveStaging(const std::string& id) {

@@ -24,7 +24,14 @@ from programs import BUILD, PDCONVD, Daemon, pdconv
 JOBS = 10_000
 CLIENTS = 64
 MEMORY_MIB = 512
-LOAD_HEADER = ["", "Jobs a second", "p50 ms", "p99 ms", f"Peak MiB of {MEMORY_MIB}"]
+LOAD_HEADER = [
+    "",
+    "Jobs a second",
+    "p50 ms",
+    "p99 ms",
+    "Health + cancel, worst ms",
+    f"Peak MiB of {MEMORY_MIB}",
+]
 
 
 def write_checkpoint(path: Path, count: int, rows: int, columns: int, seed: int = 0) -> None:
@@ -139,13 +146,24 @@ def small_jobs(title: str, large_jobs: int) -> None:
         assert len(os.listdir(folder / "out")) == JOBS
         for job in range(JOBS):
             assert (folder / "out" / f"{job}.pdparams").read_bytes() == expected[job % CLIENTS]
-    figures = [round(JOBS / load["seconds"]), load["p50"] * 1e3, load["p99"] * 1e3, peak]
+    figures = [
+        round(JOBS / load["seconds"]),
+        *(load[key] * 1e3 for key in ["p50", "p99", "probe"]),
+        peak,
+    ]
     print_table(
         f"{JOBS:,} jobs of 64 KiB from {CLIENTS} clients, {title}",
         LOAD_HEADER,
         [
-            [f"pdconvd, which also finished {large_done} jobs of 2 GB", *figures],
-            ["Only writing, syncing and renaming, on an idle disk", round(disk_rate), "", "", ""],
+            [f"pdconvd, beside {large_done} jobs of 2 GB" if large_done else "pdconvd", *figures],
+            [
+                "Only writing, syncing and renaming, on an idle disk",
+                round(disk_rate),
+                "",
+                "",
+                "",
+                "",
+            ],
         ],
     )
 

@@ -196,6 +196,11 @@ TEST_F(Access, TcpNeedsATokenAndBeyondLoopbackTls) {
   const Outcome open = RunDaemon({"--listen", "127.0.0.1:0"});
   EXPECT_EQ(open.code, 2);
   EXPECT_THAT(open.err, HasSubstr("--token-file"));
+  EXPECT_EQ(
+      RunProgram({BuildPath("bin/pdconvd"), "--root", root_.path(), "--listen", "127.0.0.1:0"},
+                 {.environment = {"PDCONVD_INSECURE=false"}})
+          .code,
+      2);
   // A state folder that cannot be made keeps it from listening, should this check ever fail.
   const Outcome clear =
       RunDaemon({"--listen", "0.0.0.0:0", "--state", "/dev/null/state"}, "sesame");

@@ -30,6 +30,23 @@ TEST_F(Jobs, ConvertsAndReports) {
   EXPECT_EQ(caller_->Cancel(job.id()).DebugString(), job.DebugString());
 }
 
+TEST_F(Jobs, VerifyingFindsAFlippedBitEvenInAReadOnlyRoot) {
+  root_.Write("kept/note", "");
+  Start({"--read-only-root", root_ / "kept"});
+  caller_->Convert(Converting("small.safetensors", "out.pdparams"));
+  std::string bytes = ReadFile(root_ / "out.pdparams");
+  const auto verify = [&] {
+    v1::SubmitJobRequest request;
+    *request.mutable_verify() = Converting("small.safetensors", root_.Write("kept/out", bytes));
+    const v1::Job job = caller_->Wait(caller_->Call(&Caller::Stub::SubmitJob, request).id());
+    EXPECT_THAT(job, Succeeded());
+    return job.report().difference_count();
+  };
+  EXPECT_EQ(verify(), 0U);
+  bytes.at(bytes.find(payload_) + 100) ^= 1;
+  EXPECT_EQ(verify(), 1U);
+}
+
 TEST_F(Jobs, RefusesBadRequests) {
   Start();
   EXPECT_THAT([&] { caller_->Call(&Caller::Stub::SubmitJob); }, IsStatus(grpc::INVALID_ARGUMENT));

@@ -15,6 +15,7 @@
 #include <vector>
 
 #include "common/io/checksum.h"
+#include "grpc/health/v1/health.grpc.pb.h"
 #include "pdconv/v1/converter.grpc.pb.h"
 #include "proto/rpc/conventions.h"
 #include "proto/rpc/errors.h"
@@ -35,16 +36,18 @@ double Seconds(const Work& work) {
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 }
 
-std::unique_ptr<Stub> Connect(const std::string& address) {
+std::shared_ptr<grpc::Channel> Dial(const std::string& address) {
   grpc::ChannelArguments arguments;
   arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);  // a connection for each client
   arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
-  return v1::Converter::NewStub(
-      grpc::CreateCustomChannel(address, grpc::InsecureChannelCredentials(), arguments));
+  return grpc::CreateCustomChannel(address, grpc::InsecureChannelCredentials(), arguments);
 }
 
-// Fails unless the job succeeds at its first attempt.
-v1::Job Convert(Stub& stub, const std::string& input, const std::string& output) {
+std::unique_ptr<Stub> Connect(const std::string& address) {
+  return v1::Converter::NewStub(Dial(address));
+}
+
+v1::JobRequest Submit(Stub& stub, const std::string& input, const std::string& output) {
   v1::SubmitJobRequest request;
   request.mutable_convert()->set_input(input);
   request.mutable_convert()->set_output(output);
@@ -55,12 +58,34 @@ v1::Job Convert(Stub& stub, const std::string& input, const std::string& output)
 
   v1::JobRequest named;
   named.set_job_id(job.id());
+  return named;
+}
+
+// Fails unless the job succeeds at its first attempt.
+v1::Job Convert(Stub& stub, const std::string& input, const std::string& output) {
+  const v1::JobRequest named = Submit(stub, input, output);
+  v1::Job job;
   grpc::ClientContext watching;
   const auto states = stub.WatchJob(&watching, named);
   while (states->Read(&job)) continue;
   Require(states->Finish());
   if (!job.has_report() || job.attempts() != 1) Refuse("{}", job.DebugString());
   return job;
+}
+
+// How long a health check and then a cancel take.
+double Probe(const std::string& address, const std::string& folder) {
+  const auto stub = Connect(address);
+  const v1::JobRequest named =
+      Submit(*stub, folder + "/in/0.safetensors", folder + "/probe.pdparams");
+  return Seconds([&] {
+    grpc::ClientContext checking;
+    grpc::health::v1::HealthCheckResponse health;
+    Require(grpc::health::v1::Health::NewStub(Dial(address))->Check(&checking, {}, &health));
+    grpc::ClientContext cancelling;
+    v1::Job job;
+    Require(stub->CancelJob(&cancelling, named, &job));
+  });
 }
 
 void Load(const std::string& address, const std::string& folder, size_t jobs, size_t clients) {
@@ -75,14 +100,18 @@ void Load(const std::string& address, const std::string& folder, size_t jobs, si
       });
     }
   };
+  double slowest_probe = 0;
   const double seconds = Seconds([&] {
     std::vector<std::future<void>> running(clients);
     for (auto& one : running) one = std::async(std::launch::async, client);
+    while (running.front().wait_for(std::chrono::milliseconds(200)) != std::future_status::ready) {
+      slowest_probe = std::max(slowest_probe, Probe(address, folder));
+    }
     for (auto& one : running) one.get();
   });
   std::ranges::sort(latencies);
-  fmt::print(R"({{"seconds": {}, "p50": {}, "p99": {}}})", seconds, latencies[jobs / 2],
-             latencies[jobs * 99 / 100]);
+  fmt::print(R"({{"seconds": {}, "p50": {}, "p99": {}, "probe": {}}})", seconds,
+             latencies[jobs / 2], latencies[jobs * 99 / 100], slowest_probe);
 }
 
 uint32_t Sum(uint32_t crc, const v1::Chunk& chunk) {
