@@ -20,9 +20,9 @@ test: configure
 	cmake --build $(BUILD) -j $(JOBS)
 	ctest --test-dir $(BUILD) -j $(JOBS) --output-on-failure --no-tests=error --progress
 
-lint: configure $(VENVS)/lint/.ready
+# clang-tidy needs the headers that the build generates.
+lint: build $(VENVS)/lint/.ready
 	@$(INSTALL_DEPS) lint
-	cmake --build $(BUILD) -j $(JOBS) --target pdconv_grpc
 	.ci/lint
 
 # TESTS='-k resnet' chooses some.
