@@ -66,6 +66,20 @@ TEST_P(EitherWay, DryRunShowsSourcesAndStepsAndWritesNothing) {
   EXPECT_THAT(here_.Contents(), ElementsAre("tiny.pt"));
 }
 
+TEST_P(EitherWay, VerifyExitsWithOneOnAFlippedBit) {
+  ASSERT_THAT(here_.Run(Words{"convert", "tiny.pt", "-o", "out.safetensors"} + kDecided), Exits(0));
+  const Words verify = Words{"verify", "tiny.pt", "out.safetensors"} + kDecided;
+  EXPECT_THAT(here_.Run(verify), Prints("'out.safetensors' matches 'tiny.pt': 9 tensors"));
+
+  std::string bytes = here_.Read("out.safetensors");
+  bytes.back() ^= 1;
+  here_.Write("out.safetensors", bytes);
+  const Outcome differs = here_.Run(verify);
+  EXPECT_THAT(differs, Exits(1));
+  EXPECT_THAT(differs.out, HasSubstr("'fc.bias': "));
+  EXPECT_EQ(boost::json::parse(here_.Run(verify + Words{"--json"}).out).at("difference_count"), 1);
+}
+
 TEST_P(EitherWay, TakesTheOldScriptsFlags) {
   here_.Write("vector.safetensors", Vectors({"bias"}));
   here_.Write("map.txt", "bias fc_0.b_0 (1,)\n");
@@ -176,6 +190,7 @@ TEST(Cli, BadUsageExitsWithTwoAndSaysWhatIsWrong) {
       {convert + Words{"--memory", "lots"}, "--memory: 'lots' is not a size"},
       {convert + Words{"--memory", "1MiB"}, "64"},
       {convert + Words{"--threads", "-1"}, "--threads"},
+      {convert + Words{"--reconnect", "nan"}, "'nan' is not a number"},
       {convert + Words{"--set", "depth"}, "NAME=VALUE"},
       {convert + Words{"--set", "a=1", "--set", "a=2"}, "'a' is given twice"},
       {convert + Words{"--part", "8/8"}, "from 0 to N-1"},
@@ -195,7 +210,8 @@ TEST(Cli, HelpHasExamples) {
   const Workspace here;
   EXPECT_THAT(here.Run({"--version"}), Prints("pdconv " PDCONV_VERSION "\n"));
   EXPECT_THAT(here.Run({"--help"}), Prints("Examples:"));
-  for (const std::string command : {"inspect", "convert", "watch", "recipes", "jobs", "health"}) {
+  for (const std::string command :
+       {"inspect", "convert", "verify", "watch", "recipes", "jobs", "health"}) {
     EXPECT_THAT(here.Run({command, "--help"}), Prints("  pdconv " + command + " "));
   }
 }
@@ -220,6 +236,7 @@ TEST(ProgressLine, HasRateAndTimeLeftAndFitsAnyWidth) {
   EXPECT_THAT(line.Format(79),
               ::testing::MatchesRegex("writing +\\[=+ +\\]  25% of 12 GiB +102.4 MiB/s  1 min 30 s "
                                       "left *"));
+  EXPECT_EQ(line.Format(50), "writing 25% of 12 GiB 102.4 MiB/s 1 min 30 s left");
   for (size_t width = 0; width < 200; ++width) EXPECT_LE(line.Format(width).size(), width);
 }
 

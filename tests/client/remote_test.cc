@@ -176,6 +176,23 @@ TEST_F(NoSharedDisk, ACacheOfLinksGoesUpAndShardsComeDown) {
   EXPECT_LT(BytesWrittenBy(daemon_.process()), 50 * kMiB);
 }
 
+TEST_F(NoSharedDisk, TheTargetTravelsAsAListingAndTheMapComesBack) {
+  ASSERT_THAT(RunHere(Words{"convert", "tiny.pt", "-o", "init.pdparams"} + kDecided), Exits(0));
+  const std::string listing = RunHere({"inspect", "init.pdparams", "--json"}).out;
+  here_.Write("init.json", listing);
+  here_.Write("long.json", listing + std::string(2 * kMiB, ' '));
+  for (const std::string target : {"init.pdparams", "init.json", "long.json"}) {
+    EXPECT_THAT(here_.Run(Words{"convert", "tiny.pt", "-o", "out.pdparams", "--like", target,
+                                "--emit-map", "out.map", "--overwrite"} +
+                          kBothWays),
+                Exits(0));
+    EXPECT_EQ(here_.Read("out.pdparams"), here_.Read("init.pdparams"));
+    EXPECT_THAT(here_.Read("out.map"), HasSubstr("fc.weight"));
+  }
+  EXPECT_THAT(here_.Run(Words{"verify", "tiny.pt", "out.pdparams", "--upload"} + kDecided),
+              Prints("matches"));
+}
+
 TEST_F(NoSharedDisk, ADownloadNeverReplacesTheInputOrAStrangersFiles) {
   const std::string input = here_.Read("tiny.pt");
   here_.Write("folder/thesis.tex", "precious");
