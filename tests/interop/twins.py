@@ -231,13 +231,14 @@ def chain(s: Side, blocks: dict[str, Block], declared: Sequence[str] = (), prefi
     return s.module(lambda m, x: getattr(m, prefix)(x), **{prefix: model}) if prefix else model
 
 
-def randomize(model: Any, seed: int) -> Any:
+def randomize(model: Any, n: int, seed: int) -> Any:
     generator = torch.Generator().manual_seed(seed)
-    for name, tensor in model.state_dict().items():
-        if name.endswith("running_var"):
-            tensor.uniform_(0.5, 1.5, generator=generator)
-        elif tensor.is_floating_point() and not name.endswith(("_u", "_v")):
-            tensor.normal_(0, 0.5, generator=generator)
+    with torch.no_grad():
+        for parameter in model.parameters():
+            parameter.normal_(0, 0.5, generator=generator)
+        # Training moves BatchNorm's statistics, and fits spectral norm's vectors to the weights.
+        for _ in range(2):
+            model(torch.randn(2, n, n, generator=generator))
     return model.eval()
 
 

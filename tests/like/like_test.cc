@@ -185,6 +185,29 @@ TEST(Like, GroupsAMismatchAndSuggestsARecipeThatMendsIt) {
   EXPECT_THAT(table.entries.back().sources, ElementsAre("block48.key.weight"));
 }
 
+TEST(Like, SuggestsPartnersLayerByLayer) {
+  const Table source = TableOf({{"mha.in_proj_weight", {6, 2}},
+                                {"mha.in_proj_bias", {6}},
+                                {"ln.weight", {2}},
+                                {"ln.bias", {2}},
+                                {"cls_token", {5}}});
+  std::vector<Saved> target = {{"cls", {5}}};
+  for (const std::string layer : {"attn.q_proj.", "attn.k_proj.", "attn.v_proj."}) {
+    target.push_back({layer + "weight", {2, 2}, fmt::format("linear_{}.w_0", target.size())});
+    target.push_back({layer + "bias", {2}});
+  }
+  target.insert(target.end(), {{"norm.weight", {2}}, {"norm.bias", {2}}});
+  const Table table = Fitted(source, target, {}, WithRecipe(RecipeIn(Misfit(source, target))));
+  EXPECT_THAT(table.entries.back().sources, ElementsAre("ln.bias"));
+}
+
+TEST(Like, SuggestsNoPatternThatReachesOtherLayers) {
+  const Table source = TableOf({{"0.a.bias", {1}}, {"1.a.bias", {2}}, {"2.a.bias", {3}}});
+  const std::vector<Saved> target = {{"0.x.bias", {1}}, {"1.x.bias", {2}}, {"2.a.bias", {3}}};
+  EXPECT_EQ(Fitted(source, target, {}, WithRecipe(RecipeIn(Misfit(source, target)))).entries.size(),
+            3);
+}
+
 TEST(Like, EmitsNamesThatLookLikeATablesSyntax) {
   const std::vector<Saved> target = {{"#a", {1}}, {"b\t\"c\"", {1}}, {"d, e", {1}}, {"drop", {1}}};
   const Table source = TableOf({{"#a", {1}}, {"b\t\"c\"", {1}}, {"d, e", {1}}, {"drop", {1}}});

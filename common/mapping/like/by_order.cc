@@ -41,10 +41,6 @@ std::vector<Layer> LayersOf(const std::vector<Item>& items, const Skip& skip) {
   return layers;
 }
 
-bool IsAttentionInput(std::string_view name) {
-  return LeafOf(name) == "in_proj_weight" || LeafOf(name) == "q_proj_weight";
-}
-
 // Fused attention counts as the three layers that Paddle has for it.
 std::vector<Layer> SourceLayers(const Table& table, const Target& target) {
   const std::vector<Entry>& entries = table.entries;
@@ -58,7 +54,7 @@ std::vector<Layer> SourceLayers(const Table& table, const Target& target) {
       split.push_back(std::move(layer));
       continue;
     }
-    for (const char* share : {"q_proj.", "k_proj.", "v_proj."}) {
+    for (const char* share : kAttentionShares) {
       split.push_back({layer.name + share, layer.members, true});
     }
   }
@@ -191,7 +187,7 @@ class OrderedPairing {
         Describe(targets_, position, keys_, [](const Key& key) { return key.shape; }));
   }
 
-  static void RefuseSwappable(const std::vector<LayerPair>& pairs, std::string_view recipe) {
+  void RefuseSwappable(const std::vector<LayerPair>& pairs, std::string_view recipe) const {
     std::vector<Rename> renames;
     for (const size_t i : FindSwappable(pairs)) {
       renames.push_back({std::string(pairs[i].source), std::string(pairs[i].target), "{leaf}"});
@@ -201,7 +197,7 @@ class OrderedPairing {
         "--by-order: {} have the shapes of a neighbour, and their names do not show which is "
         "which. These lines pair them by position; correct them by the models' code, then give "
         "them with --recipe FILE, beside --by-order:{}",
-        Count(renames.size(), "layer"), SuggestRecipe(renames, recipe));
+        Count(renames.size(), "layer"), SuggestRecipe(renames, source_.table(), recipe));
   }
 
   const SourceIndex& source_;

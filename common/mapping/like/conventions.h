@@ -38,6 +38,12 @@ inline std::string_view LeafOf(std::string_view name) { return name.substr(name.
 std::string_view LayerOf(std::string_view name);
 // "lstm.0.cell_fw.weight_ih", as against its other name, "lstm.weight_ih_l0".
 bool IsNestedRecurrentName(std::string_view name);
+// A weight that PyTorch's MultiheadAttention holds itself, and the layers that Paddle's has
+// instead.
+inline bool IsAttentionInput(std::string_view name) {
+  return LeafOf(name) == "in_proj_weight" || LeafOf(name) == "q_proj_weight";
+}
+inline constexpr const char* kAttentionShares[] = {"q_proj.", "k_proj.", "v_proj."};
 // BatchNorm's count of batches, which Paddle does not keep.
 inline bool IsCounter(std::string_view name) { return LeafOf(name) == "num_batches_tracked"; }
 

@@ -91,7 +91,7 @@ std::string Remedies(const Match& match, const Indices& misshapen, std::string_v
         "then {}:{}",
         recipe.empty() ? "add them to your recipe, or give them with --recipe FILE"
                        : "give them with --recipe FILE",
-        SuggestRecipe(partners.renames, recipe));
+        SuggestRecipe(partners.renames, match.source.table(), recipe));
   }
   for (const uint32_t key : misshapen) {
     const Supply supply = match.pairing[key];
@@ -138,8 +138,9 @@ std::string DescribeMismatch(const Match& match, std::string_view recipe) {
   if (match.unused.empty() && match.missing.empty() && misshapen.empty()) return "";
   const std::vector<Entry>& entries = match.source.table().entries;
   const std::vector<Key>& keys = match.target.keys;
-  return fmt::format("it does not fit {}{}{}{}{}{}", Quote(match.target.path),
-                     match.prefixes.Describe(),
+  const std::string prefixes = match.prefixes.Describe();
+  return fmt::format("it does not fit {}{}{}{}{}{}{}", Quote(match.target.path),
+                     prefixes.empty() ? "" : " when paired by name", prefixes,
                      Section("only in the source", entries, match.unused,
                              [&](size_t i) { return FormatShape(entries[i].tensor.shape()); }),
                      Section("only in the target", keys, match.missing,

@@ -11,70 +11,153 @@ namespace {
 // Partners are sought among this many groups or names of each side.
 constexpr size_t kMaxCandidates = 400;
 
-// Tensors that take a partner together: one name over all its layers, or a lone name.
-struct Candidate {
+// What takes a partner: a layer, or else one tensor.
+struct Unit {
+  std::string_view name;
+  // Indices of entries or keys.
   std::vector<uint32_t> members;
-  std::string_view leaf;
-  Words words;
-  // Of all the members, without what a transpose or a reshape of a vector would change.
+  // Sorted, and without what a transpose or a reshape of a vector would change.
   std::vector<Shape> sizes;
+
+  void AddSize(Shape shape) {
+    std::erase(shape, 1);
+    if (shape.size() == 2) std::ranges::sort(shape);
+    sizes.insert(std::ranges::upper_bound(sizes, shape), shape);
+  }
 };
 
-template <typename Item, typename ShapeOf>
-std::vector<Candidate> CandidatesOf(const std::vector<Item>& items,
-                                    const std::vector<uint32_t>& chosen, bool in_groups,
-                                    const ShapeOf& shape_of) {
-  Names names;
-  for (const uint32_t i : chosen) names.emplace_back(items[i].name);
-  std::vector<NameGroup> groups = in_groups ? GroupNames(names) : std::vector<NameGroup>();
-  for (size_t i = 0; !in_groups && i < std::min(names.size(), kMaxCandidates); ++i) {
-    groups.push_back({.members = {i}});
+class Units {
+ public:
+  Unit& Add(std::string_view name, uint32_t member) {
+    const auto [found, is_new] = index_.try_emplace(name, all_.size());
+    if (is_new) all_.push_back({name});
+    all_[found->second].members.push_back(member);
+    return all_[found->second];
   }
-  groups.resize(std::min(groups.size(), kMaxCandidates));
-  std::vector<Candidate> candidates;
-  for (const NameGroup& group : groups) {
-    const std::string_view first = names[group.members[0]];
-    Candidate& candidate = candidates.emplace_back(Candidate{{}, LeafOf(first), WordsOf(first)});
-    for (const size_t member : group.members) {
-      candidate.members.push_back(chosen[member]);
-      Shape& sizes = candidate.sizes.emplace_back(shape_of(items[chosen[member]]));
-      std::erase(sizes, 1);
-      if (sizes.size() == 2) std::ranges::sort(sizes);
-    }
-  }
-  return candidates;
-}
 
-// Pairs candidates of the same sizes: first those with the most words alike, then in order.
-void PairCandidates(const Match& match, bool in_groups, Partners& partners) {
-  const std::vector<Entry>& entries = match.source.table().entries;
-  const auto sources = CandidatesOf(entries, partners.unused, in_groups,
-                                    [](const Entry& entry) { return entry.tensor.shape(); });
-  const auto keys = CandidatesOf(match.target.keys, partners.missing, in_groups,
-                                 [](const Key& key) { return key.shape; });
-  std::multimap<size_t, std::pair<const Candidate*, const Candidate*>, std::greater<>> ranked;
-  for (const Candidate& key : keys) {
-    for (const Candidate& source : sources) {
-      if (source.sizes != key.sizes) continue;
-      const size_t score = CountAlike(source.words, key.words) + (source.leaf == key.leaf ? 8 : 0);
-      ranked.emplace(score, std::pair(&source, &key));
+  // Those that take partners together: each alone, or one name over all its layers.
+  std::vector<std::vector<const Unit*>> Candidates(bool in_groups) const {
+    std::vector<std::vector<const Unit*>> candidates;
+    Names names;
+    for (const Unit& unit : all_) {
+      names.push_back(unit.name);
+      if (!in_groups) candidates.push_back({&unit});
+    }
+    for (const NameGroup& group : in_groups ? GroupNames(names) : std::vector<NameGroup>()) {
+      candidates.emplace_back();
+      for (const size_t member : group.members) candidates.back().push_back(&all_[member]);
+    }
+    candidates.resize(std::min(candidates.size(), kMaxCandidates));
+    return candidates;
+  }
+
+ private:
+  std::vector<Unit> all_;
+  std::map<std::string_view, size_t> index_;
+};
+
+class PartnerSearch {
+ public:
+  explicit PartnerSearch(const Match& match)
+      : match_(match),
+        entries_(match.source.table().entries),
+        keys_(match.target.keys),
+        partners_{.unused = match.unused, .missing = match.missing},
+        entry_is_taken_(entries_.size()),
+        key_is_taken_(keys_.size()) {}
+
+  Partners Run() {
+    for (const bool by_layer : {true, false}) {
+      for (const bool in_groups : {true, false}) {
+        Pair(SourceUnits(by_layer), TargetUnits(by_layer), by_layer, in_groups);
+        std::erase_if(partners_.unused, [&](uint32_t i) { return entry_is_taken_[i]; });
+        std::erase_if(partners_.missing, [&](uint32_t i) { return key_is_taken_[i]; });
+      }
+    }
+    return std::move(partners_);
+  }
+
+ private:
+  // A layer with more tensors than any real one is compared by its first.
+  static constexpr size_t kMaxSizes = 64;
+
+  Units SourceUnits(bool by_layer) const {
+    Units units;
+    for (const uint32_t i : partners_.unused) {
+      const std::string& name = entries_[i].name;
+      Unit& unit = units.Add(by_layer ? LayerOf(name) : name, i);
+      Shape shape = entries_[i].tensor.shape();
+      const bool is_fused = by_layer && LeafOf(name).starts_with("in_proj_") && !shape.empty();
+      if (is_fused) shape[0] /= 3;
+      for (int part = 0; part < (is_fused ? 3 : 1) && unit.sizes.size() < kMaxSizes; ++part) {
+        unit.AddSize(shape);
+      }
+    }
+    return units;
+  }
+
+  Units TargetUnits(bool by_layer) const {
+    const bool has_fused = std::ranges::any_of(
+        partners_.unused, [&](uint32_t i) { return IsAttentionInput(entries_[i].name); });
+    Units units;
+    for (const uint32_t i : partners_.missing) {
+      std::string_view name = by_layer ? LayerOf(keys_[i].name) : keys_[i].name;
+      for (const std::string_view share : kAttentionShares) {
+        if (has_fused && name.ends_with(share)) name.remove_suffix(share.size());
+      }
+      Unit& unit = units.Add(name, i);
+      const bool is_second_name = keys_[i].parameter != i && IsNestedRecurrentName(keys_[i].name);
+      if (!is_second_name && unit.sizes.size() < kMaxSizes) unit.AddSize(keys_[i].shape);
+    }
+    return units;
+  }
+
+  // A layer needs another name. A weight or bias does not move to another layer alone.
+  bool MayRename(std::string_view from, std::string_view key, bool by_layer) const {
+    const std::string to = match_.prefixes.ToSource(key);
+    if (by_layer) return from != to;
+    return OwnerOf(from) == OwnerOf(to) || (LeafOf(from) != "weight" && LeafOf(from) != "bias");
+  }
+
+  // Pairs candidates of the same sizes: first those with the most words alike, then in order.
+  void Pair(const Units& sources, const Units& targets, bool by_layer, bool in_groups) {
+    const auto all_from = sources.Candidates(in_groups);
+    const auto all_to = targets.Candidates(in_groups);
+    std::multimap<size_t, std::pair<size_t, size_t>, std::greater<>> ranked;
+    for (size_t j = 0; j < all_to.size(); ++j) {
+      const Words words = WordsOf(all_to[j][0]->name);
+      for (size_t i = 0; i < all_from.size(); ++i) {
+        if (std::ranges::equal(all_from[i], all_to[j], {}, &Unit::sizes, &Unit::sizes) &&
+            MayRename(all_from[i][0]->name, all_to[j][0]->name, by_layer)) {
+          ranked.emplace(CountAlike(WordsOf(all_from[i][0]->name), words), std::pair(i, j));
+        }
+      }
+    }
+    for (const auto& [score, pair] : ranked) {
+      const auto& from = all_from[pair.first];
+      const auto& to = all_to[pair.second];
+      if (entry_is_taken_[from[0]->members[0]] || key_is_taken_[to[0]->members[0]]) continue;
+      for (size_t i = 0; i < from.size(); ++i) Take(*from[i], *to[i]);
     }
   }
-  std::vector<bool> entry_is_taken(entries.size());
-  std::vector<bool> key_is_taken(match.target.keys.size());
-  for (const auto& [score, pair] : ranked) {
-    const auto [source, key] = pair;
-    if (entry_is_taken[source->members[0]] || key_is_taken[key->members[0]]) continue;
-    for (size_t i = 0; i < key->members.size(); ++i) {
-      entry_is_taken[source->members[i]] = key_is_taken[key->members[i]] = true;
-      partners.renames.push_back(
-          {entries[source->members[i]].name,
-           match.prefixes.ToSource(match.target.keys[key->members[i]].name)});
+
+  void Take(const Unit& from, const Unit& to) {
+    for (const uint32_t i : to.members) key_is_taken_[i] = true;
+    for (const uint32_t i : from.members) {
+      entry_is_taken_[i] = true;
+      const std::string& name = entries_[i].name;
+      partners_.renames.push_back(
+          {name, match_.prefixes.ToSource(to.name) + name.substr(from.name.size())});
     }
   }
-  std::erase_if(partners.unused, [&](uint32_t i) { return entry_is_taken[i]; });
-  std::erase_if(partners.missing, [&](uint32_t i) { return key_is_taken[i]; });
-}
+
+  const Match& match_;
+  const std::vector<Entry>& entries_;
+  const std::vector<Key>& keys_;
+  Partners partners_;
+  std::vector<bool> entry_is_taken_;
+  std::vector<bool> key_is_taken_;
+};
 
 // The lengths of the dotted ends that both names have, longest first. Neither is left empty.
 std::vector<size_t> SharedEnds(std::string_view from, std::string_view to) {
@@ -123,9 +206,7 @@ std::vector<Rename> AsPrefixes(const std::vector<Rename>& renames, const Table& 
 }  // namespace
 
 Partners FindPartners(const Match& match) {
-  Partners partners{.unused = match.unused, .missing = match.missing};
-  PairCandidates(match, /*in_groups=*/true, partners);
-  PairCandidates(match, /*in_groups=*/false, partners);
+  Partners partners = PartnerSearch(match).Run();
   if (!partners.renames.empty())
     partners.renames = AsPrefixes(partners.renames, match.source.table());
   return partners;

@@ -15,6 +15,8 @@
 namespace pdconv::like {
 namespace {
 
+constexpr size_t kMaxLines = 2 * kMaxListed;
+
 bool AreAlike(std::string_view left, std::string_view right) {
   if (left.size() > right.size()) std::swap(left, right);
   const bool abbreviates =
@@ -101,6 +103,18 @@ std::vector<RenameGroup> GroupRenames(const std::vector<Rename>& renames) {
   return groups;
 }
 
+// Whether `one` matches only names that a member of `group` renames.
+bool StaysWithin(const Rename& one, const RenameGroup& group, const Table& source) {
+  std::set<std::string_view> own;
+  for (const Rename* member : group.members) own.insert(member->from);
+  const Pattern pattern(one.from + std::string(one.rest));
+  return std::ranges::all_of(source.entries, [&](const Entry& entry) {
+    if (!pattern.Matches(entry.name)) return true;
+    const auto after = own.upper_bound(entry.name);
+    return after != own.begin() && entry.name.starts_with(*std::prev(after));
+  });
+}
+
 std::string YamlText(const std::string& text, std::string_view rest) {
   return fmt::format("'{}{}'", boost::replace_all_copy(Escape(text), "'", "''"), rest);
 }
@@ -130,10 +144,12 @@ size_t CountAlike(const Words& left, const Words& right) {
   });
 }
 
-std::string SuggestRecipe(const std::vector<Rename>& renames, std::string_view recipe) {
+std::string SuggestRecipe(const std::vector<Rename>& renames, const Table& source,
+                          std::string_view recipe) {
   std::vector<Rename> lines;
   for (const RenameGroup& group : GroupRenames(renames)) {
-    if (const std::optional<Rename> one = group.AsOne()) {
+    const std::optional<Rename> one = lines.size() < kMaxLines ? group.AsOne() : std::nullopt;
+    if (one && StaysWithin(*one, group, source)) {
       lines.push_back(*one);
       continue;
     }
@@ -145,7 +161,7 @@ std::string SuggestRecipe(const std::vector<Rename>& renames, std::string_view r
   if (!recipe.empty()) text += fmt::format("\n  - use: {}", recipe);
   text += "\n  - rename:";
   for (size_t i = 0; i < lines.size(); ++i) {
-    if (i == kMaxListed) return text + fmt::format("\n      # and {} more", lines.size() - i);
+    if (i == kMaxLines) return text + fmt::format("\n      # and {} more", lines.size() - i);
     const auto& [from, to, rest] = lines[i];
     text += fmt::format("\n      {}: {}", YamlText(from, rest), YamlText(to, rest));
   }

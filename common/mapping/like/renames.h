@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "common/tensor/table.h"
+
 namespace pdconv::like {
 
 using Words = std::set<std::string>;
@@ -23,7 +25,9 @@ struct Rename {
 };
 
 // Lines of a recipe, each after a newline, in which one rename serves all the layers that differ
-// only in their numbers. `recipe` is the built-in that ran, if any, which they go on using.
-std::string SuggestRecipe(const std::vector<Rename>& renames, std::string_view recipe);
+// only in their numbers, if it reaches no other name in `source`. `recipe` is the built-in that
+// ran, if any, which they go on using.
+std::string SuggestRecipe(const std::vector<Rename>& renames, const Table& source,
+                          std::string_view recipe);
 
 }  // namespace pdconv::like
