@@ -135,6 +135,15 @@ def test_eviction_converts_what_the_trainer_saves_on_sigterm(data, small):
     small.check(data / "paddle" / "step-7.pdparams")
 
 
+def test_last_save_of_a_failing_trainer_is_converted(data, small):
+    script = f"touch $run/started; {until_exists(data / 'end')}; save {small.path} 7; exit 1"
+    with training(data, script) as pod:
+        wait_for_both(data, small)
+        (data / "end").touch()
+        assert pod.wait() == {"trainer": 1}
+    small.check(data / "paddle" / "step-7.pdparams")
+
+
 def test_next_pod_makes_up_for_a_final_pass_that_was_killed(data, small, large):
     output = data / "paddle" / "step-7.pdparams"
     with training(data, until_sigterm(f"ln {large.path} $run/step-7.pt")) as pod:
