@@ -31,6 +31,7 @@ sigset_t BlockStopSignals() {
 
 FileSystem OpenRoots(const Settings& settings) {
   std::vector<FileSystem::Root> roots;
+  roots.reserve(settings.roots.size() + settings.read_only_roots.size());
   for (const auto& path : settings.roots) roots.push_back({path, /*writable=*/true});
   for (const auto& path : settings.read_only_roots) roots.push_back({path, /*writable=*/false});
   if (roots.empty()) {

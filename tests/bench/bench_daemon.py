@@ -180,8 +180,9 @@ def large() -> None:
             return count * source.stat().st_size / seconds / 1e9
 
         server = ("--server", daemon.address)
-        # In turns, since a disk's speed drifts.
-        rounds = [(rate(1), rate(1, *server), rate(4, *server)) for _ in range(RUNS)]
+        # In turns, since a disk's speed drifts. A round's first run pays for the deletions
+        # before it, and is not counted.
+        rounds = [(rate(1), rate(1), rate(1, *server), rate(4, *server))[1:] for _ in range(RUNS)]
     rates = [statistics.median(column) for column in zip(*rounds, strict=True)]
     names = ["One in-process", "One through the daemon", "Four at once through the daemon"]
     rows = [[name, gb, gb / rates[0]] for name, gb in zip(names, rates, strict=True)]

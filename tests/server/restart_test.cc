@@ -199,7 +199,8 @@ class Kills : public DaemonTest {
     if (!std::filesystem::is_directory(root_ / output)) return ReadFile(root_ / output);
     std::string bytes;
     for (const std::string& name : NamesIn(output)) {
-      bytes += name + ReadFile(root_ / (output + "/" + name));
+      bytes += name;
+      bytes += ReadFile(root_ / fmt::format("{}/{}", output, name));
     }
     return bytes;
   }
