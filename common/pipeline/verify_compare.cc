@@ -15,6 +15,7 @@ constexpr int64_t kMaxTileBytes = 16 * kMiB;
 // A tile whose runs are this long on both sides gains nothing by growing.
 constexpr int64_t kLongRunBytes = 512 * kKiB;
 constexpr size_t kMaxTilesPerTask = 256;
+constexpr size_t kTasksPerThread = 4;
 
 // A tensor's axes, from the one whose neighbours lie closest in its source.
 using AxisOrder = std::vector<size_t>;
@@ -153,9 +154,11 @@ class TiledComparison {
 
   void PostBatch() {
     if (batch_.empty()) return;
-    tasks_.Wait(4 * tasks_.engine().threads());
+    // An output comes from the disk, so several tasks share a core, and its scratch memory, to keep
+    // both busy.
+    tasks_.Wait(kTasksPerThread * tasks_.engine().threads() - 1);
     Arena::Lease buffer = tasks_.Borrow(std::exchange(buffer_bytes_, 0));
-    tasks_.Post(Engine::Pool::kCompute, [this, buffer, tiles = std::exchange(batch_, {})] {
+    tasks_.Post(Engine::Pool::kDisk, [this, buffer, tiles = std::exchange(batch_, {})] {
       Gatherer gatherer;
       for (const Tile& tile : tiles) {
         if (MayHoldFirstDifference(tile)) Compare(tile, gatherer, buffer.get());

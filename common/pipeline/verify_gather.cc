@@ -1,6 +1,7 @@
 #include "common/pipeline/verify_gather.h"
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 
 #include "common/base/sizes.h"
@@ -13,8 +14,9 @@ using Axis = Gatherer::Axis;
 
 // A strip stays in the cache while it is changed and rearranged.
 constexpr int64_t kStripBytes = 512 * kKiB;
+constexpr int64_t kLineBytes = 64;
 // Enough rows of the source to fill whole cache lines of a transposed result.
-constexpr int64_t kMinStripRows = 32;
+constexpr int64_t kMinStripRows = kLineBytes;
 // Reading over a gap this short is quicker than a second read.
 constexpr int64_t kMaxGapBytes = 4 * kKiB;
 constexpr int64_t kStretchBytes = 64 * kKiB;
@@ -51,28 +53,52 @@ std::vector<Axis> Merged(std::span<const Axis> axes) {
   return merged;
 }
 
-// Calls visit(from, to) with the offsets of each half of `axis`, which has that half's size then.
+// Calls visit(from, to) with the offsets of two parts of `axis`, which has that part's size then.
 template <typename Visit>
 void ForEachHalf(Axis& axis, const Visit& visit) {
   const int64_t size = axis.size;
-  const int64_t first = axis.size = size / 2;
+  // A power of two, so that only the last part is ragged.
+  const auto first = static_cast<int64_t>(std::bit_floor<uint64_t>(size - 1));
+  axis.size = first;
   visit(0, 0);
   axis.size = size - first;
   visit(first * axis.from, first * axis.to);
   axis.size = size;
 }
 
-// A few columns at a time, so that both sides use what the cache has loaded.
+// Turns a square of one cache line a side, so that both sides move whole lines.
+template <size_t kUnit>
+void TurnSquare(const std::byte* in, int64_t in_pitch, std::byte* out, int64_t out_pitch) {
+  constexpr int kSide = kLineBytes / kUnit;
+  std::byte square[kSide][kLineBytes];
+  for (int row = 0; row < kSide; ++row) std::memcpy(square[row], in + row * in_pitch, kLineBytes);
+  for (int column = 0; column < kSide; ++column, out += out_pitch) {
+    __builtin_prefetch(out + kSide * out_pitch, 1, 2);
+#pragma GCC unroll 32
+    for (int row = 0; row < kSide; ++row) {
+      std::memcpy(out + row * kUnit, square[row] + column * kUnit, kUnit);
+    }
+  }
+}
+
 template <size_t kUnit>
 void CopyGrid(const std::byte* in, std::byte* out, Axis rows, Axis columns) {
-  constexpr int64_t kWidth = 8;
-  for (int64_t first = 0; first < columns.size; first += kWidth) {
-    const int64_t width = std::min(kWidth, columns.size - first);
-    for (int64_t row = 0; row < rows.size; ++row) {
-      const std::byte* from = in + row * rows.from + first * columns.from;
-      std::byte* to = out + row * rows.to + first * columns.to;
-      for (int64_t i = 0; i < width; ++i) {
-        std::memcpy(to + i * columns.to, from + i * columns.from, kUnit);
+  constexpr int64_t kSide = kLineBytes / kUnit;
+  const bool turns = columns.from == kUnit && rows.to == kUnit;
+  for (int64_t left = 0; left < columns.size; left += kSide) {
+    for (int64_t top = 0; top < rows.size; top += kSide) {
+      const std::byte* from = in + top * rows.from + left * columns.from;
+      std::byte* to = out + top * rows.to + left * columns.to;
+      const int64_t height = std::min(kSide, rows.size - top);
+      const int64_t width = std::min(kSide, columns.size - left);
+      if (turns && height == kSide && width == kSide) {
+        TurnSquare<kUnit>(from, rows.from, to, columns.to);
+        continue;
+      }
+      for (int64_t row = 0; row < height; ++row, from += rows.from, to += rows.to) {
+        for (int64_t i = 0; i < width; ++i) {
+          std::memcpy(to + i * columns.to, from + i * columns.from, kUnit);
+        }
       }
     }
   }

@@ -161,6 +161,22 @@ void CastThrough(DType from, DType to, const std::byte* in, std::byte* out, int6
   }
 }
 
+// The commonest cast, without the detour through double. It is the top half of a float32, rounded.
+void CastToBFloat16(const std::byte* in, std::byte* out, int64_t count) {
+  // The compiler turns a loop of a fixed length into vector code.
+  std::array<int32_t, 256> wide{};
+  std::array<uint16_t, 256> narrow;
+  for (int64_t done = 0; done < count; done += std::ssize(wide)) {
+    const int64_t size = std::min(std::ssize(wide), count - done);
+    std::memcpy(wide.data(), in + 4 * done, 4 * size);
+    for (size_t i = 0; i < wide.size(); ++i) {
+      const uint32_t bits = (wide[i] & INT32_MAX) > 0x7f800000 ? 0x7fc00000 : wide[i];
+      narrow[i] = (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
+    }
+    std::memcpy(out + 2 * done, narrow.data(), 2 * size);
+  }
+}
+
 // Changes one little-endian number in place.
 void ChangeNumber(ElementOp::Kind kind, DType dtype, bool is_imaginary, std::byte* number) {
   const int64_t unit = ElementBytes(dtype);
@@ -188,6 +204,8 @@ void ApplyScalar(const ElementOp& op, const std::byte* in, std::byte* out, int64
   const DType from = ComponentType(op.from);
   const int64_t numbers = IsComplex(op.from) ? 2 * count : count;
   if (op.kind == ElementOp::Kind::kCast) {
+    if (op.from == DType::kFloat32 && op.to == DType::kBFloat16)
+      return CastToBFloat16(in, out, count);
     const bool is_long = from == DType::kInt64 || from == DType::kUInt64;
     const auto cast = is_long ? CastThrough<long double> : CastThrough<double>;
     return cast(from, ComponentType(op.to), in, out, numbers);
