@@ -20,13 +20,30 @@ namespace {
 constexpr int kMaxListedDifferences = 1000;
 constexpr size_t kMaxListedBytes = 768 * kKiB;
 
-// The output format that gives what a reader found.
-std::string OutputFormatOf(const Checkpoint& output) {
+// All that is kept of an entry, so that both sides fit where one plan did.
+struct Named {
+  std::string name;
+  Tensor tensor;
+};
+
+std::vector<Named> TakeTensors(std::vector<Entry> entries) {
+  std::vector<Named> tensors;
+  tensors.reserve(entries.size());
+  for (Entry& entry : entries) tensors.push_back({std::move(entry.name), std::move(entry.tensor)});
+  return tensors;
+}
+
+// The output format that writes what is at `path`.
+std::string FormatByContent(const std::string& path, Inputs& inputs) {
+  const std::string found = ReadCheckpoint(path, {.everything = true}, inputs).format;
   for (const char* format : {"pdparams", "fluid", "v1", "v2-tar"}) {
-    if (output.format.starts_with(format)) return format;
+    if (found.starts_with(format)) return format;
   }
-  // PaddleNLP's folders are safetensors too. It widens the fewest dtypes, so it suits any other.
-  return "safetensors";
+  const FileSystem& files = inputs.files();
+  const std::optional<FileStatus> status = files.Status(path);
+  const bool is_model =
+      status && status->kind == FileKind::kFolder && files.Status(JoinPath(path, "config.json"));
+  return is_model ? "paddlenlp" : "safetensors";
 }
 
 // Not beside the output, whose folder may be read-only.
@@ -42,7 +59,11 @@ std::shared_ptr<Spool> MakeTemporarySpool() {
 class Verification {
  public:
   Verification(const v1::Conversion& request, const JobContext& context, Inputs& inputs)
-      : request_(request), context_(context), inputs_(inputs), progress_(context.on_progress) {}
+      : request_(request),
+        context_(context),
+        inputs_(inputs),
+        output_files_(inputs.files(), &context.cancellation),
+        progress_(context.on_progress) {}
 
   v1::Report Run() {
     const auto start = std::chrono::steady_clock::now();
@@ -50,46 +71,53 @@ class Verification {
     progress_.Begin(v1::Progress::PLANNING);
     // One grant for both tables: a job that waited for a second could wait for itself.
     memory_ = context_.runtime.RunMetered(context_.cancellation, request_.input(), [&] {
-      ReadBoth();
+      PlanExpected();
+      ReadOutput();
       PairTensors();
     });
     Compare();
     inputs_.CheckUnchanged();
+    output_files_.CheckUnchanged();
     report_.set_seconds(
         std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
     return std::move(report_);
   }
 
  private:
-  void ReadBoth() {
-    Checkpoint output = ReadCheckpoint(request_.output(), {.everything = true}, inputs_);
-    report_.set_file_count(inputs_.opened().size());
-    report_.set_output_bytes(inputs_.total_bytes());
-    has_shapes_ = output.format != "v1";
-
+  void PlanExpected() {
     v1::Conversion conversion = request_;
     conversion.clear_emit_map();
-    if (conversion.format().empty()) conversion.set_format(OutputFormatOf(output));
+    if (conversion.format().empty()) {
+      // Reading the output twice takes less memory than holding it while the plan is made.
+      conversion.set_format(FormatByContent(request_.output(), output_files_));
+    }
     Plan plan = MakeUnmeteredPlan(conversion, inputs_);
-    expected_ = std::move(plan.table.entries);
-    found_ = std::move(output.table.entries);
-
+    plan.output = {};
     report_.set_input(request_.input());
     report_.set_input_format(plan.input_format);
     report_.set_output(request_.output());
     report_.set_output_format(plan.output_format);
-    report_.set_tensor_count(expected_.size());
+    report_.set_tensor_count(plan.table.entries.size());
     report_.set_transposed_count(
-        std::ranges::count(expected_, Decision::kTransposed, &Entry::decision));
+        std::ranges::count(plan.table.entries, Decision::kTransposed, &Entry::decision));
     report_.mutable_notes()->Add(plan.table.notes.begin(), plan.table.notes.end());
+    expected_ = TakeTensors(std::move(plan.table.entries));
+  }
+
+  void ReadOutput() {
+    Checkpoint output = ReadCheckpoint(request_.output(), {.everything = true}, output_files_);
+    report_.set_file_count(output_files_.opened().size());
+    report_.set_output_bytes(output_files_.total_bytes());
+    has_shapes_ = output.format != "v1";
+    found_ = TakeTensors(std::move(output.table.entries));
   }
 
   void PairTensors() {
-    boost::unordered_flat_map<std::string_view, const Entry*, std::hash<std::string_view>> unpaired;
+    boost::unordered_flat_map<std::string_view, const Named*, std::hash<std::string_view>> unpaired;
     unpaired.reserve(found_.size());
-    for (const Entry& entry : found_) unpaired.emplace(entry.name, &entry);
+    for (const Named& entry : found_) unpaired.emplace(entry.name, &entry);
     comparisons_.reserve(expected_.size());
-    for (const Entry& entry : expected_) {
+    for (const Named& entry : expected_) {
       const auto partner = unpaired.find(entry.name);
       if (partner == unpaired.end()) {
         AddDifference(entry.name, "the output lacks it");
@@ -98,15 +126,17 @@ class Verification {
       Pair(entry, *partner->second);
       unpaired.erase(partner);
     }
-    for (const Entry& entry : found_) {
+    for (const Named& entry : found_) {
       if (unpaired.contains(entry.name)) AddDifference(entry.name, "only the output has it");
     }
   }
 
-  void Pair(const Entry& expected, const Entry& found) {
+  void Pair(const Named& expected, const Named& found) {
     const Tensor& want = expected.tensor;
     const Tensor& have = found.tensor;
-    if (!found.problem.empty()) return AddDifference(expected.name, found.problem);
+    if (have.element_count() != 0 && have.pieces().empty()) {
+      return AddDifference(expected.name, "its values cannot be read; 'pdconv inspect' says why");
+    }
     // A v2 tar stores a scalar as it does a row of one.
     const bool by_count = !has_shapes_ || (want.rank() == 0 && report_.output_format() == "v2-tar");
     if (by_count ? have.element_count() != want.element_count() : have.shape() != want.shape()) {
@@ -148,11 +178,12 @@ class Verification {
   const v1::Conversion& request_;
   const JobContext& context_;
   Inputs& inputs_;
+  Inputs output_files_;
   ProgressCounter progress_;
   // Before what it accounts for, so that it is released last.
   Runtime::PlanMemory memory_;
-  std::vector<Entry> expected_;
-  std::vector<Entry> found_;
+  std::vector<Named> expected_;
+  std::vector<Named> found_;
   bool has_shapes_ = true;
   std::vector<Comparison> comparisons_;
   std::vector<std::string_view> names_;

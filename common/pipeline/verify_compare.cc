@@ -110,8 +110,8 @@ struct Tile {
 class TiledComparison {
  public:
   TiledComparison(Engine& engine, const Cancellation& cancellation, ProgressCounter& progress)
-      : max_tile_bytes_(std::min<int64_t>(
-            kMaxTileBytes, CeilDiv<uint64_t>(engine.arena().size(), engine.threads() + 1) / 2)),
+      : max_tile_bytes_(std::min(kMaxTileBytes, static_cast<int64_t>(engine.arena().size()) /
+                                                    (engine.threads() + 1) / 2)),
         progress_(progress),
         tasks_(engine, cancellation, [&] { progress.Report(); }) {}
 

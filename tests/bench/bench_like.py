@@ -21,6 +21,7 @@ NAMES = [
     for role in ["gate", "up", "down"]
     for leaf in ["weight", "bias"]
 ]
+MANY_SHAPES = {name: [4, 4] if name.endswith("weight") else [4] for name in NAMES}
 # For the commands that write nothing.
 NO_OUTPUT = WORK / "like-none.pdparams"
 
@@ -38,23 +39,19 @@ def make_source(shapes: dict[str, list[int]], path: Path) -> None:
             file.write(block[: end - start])
 
 
-def shape_of(name: str) -> list[int]:
-    return [4, 4] if name.endswith("weight") else [4]
-
-
 def make_target(path: Path) -> None:
     """What paddle.save writes for so many Linear layers, under a prefix."""
-    keys = ["backbone." + name for name in NAMES]
-    state: dict[str, object] = {key: np.zeros(shape_of(key), np.float32) for key in keys}
+    state: dict[str, object] = {
+        "backbone." + name: np.zeros(shape, np.float32) for name, shape in MANY_SHAPES.items()
+    }
     state["StructuredToParameterName@@"] = {
-        key: f"linear_{i // 2}.{'wb'[i % 2]}_0" for i, key in enumerate(keys)
+        key: f"linear_{i // 2}.{'wb'[i % 2]}_0" for i, key in enumerate(state)
     }
     path.write_bytes(pickle.dumps(state, protocol=4))
 
 
 def bench_matching() -> None:
-    shapes = {name: shape_of(name) for name in NAMES}
-    source = cached_input("like-many.safetensors", partial(make_source, shapes))
+    source = cached_input("like-many.safetensors", partial(make_source, MANY_SHAPES))
     target = cached_input("like-many.pdparams", make_target)
 
     def dry_run(*args: object) -> Figure:
@@ -75,7 +72,7 @@ def bench_matching() -> None:
 
 
 def verify_row(label: str, source: Path, *flags: str) -> list[object]:
-    """The first verification reads the output from disk, since converting bypasses the cache."""
+    """Each verification reads the output from disk, since converting bypasses the cache."""
     output = WORK / "like-verified.pdparams"
     mapping = ["--transpose", "*", *flags]
     verify: list[object] = [PDCONV, "verify", source, output, *mapping]
@@ -84,8 +81,9 @@ def verify_row(label: str, source: Path, *flags: str) -> list[object]:
         converts.append(run_once([PDCONV, "convert", source, "-o", output, *mapping], output))
         verifies.append(run_once(verify, NO_OUTPUT))
     with output.open("r+b") as file:
-        middle = output.stat().st_size * 2 // 7
-        os.pwrite(file.fileno(), bytes([os.pread(file.fileno(), 1, middle)[0] ^ 1]), middle)
+        # A byte of the last tensor: only the pickle's closing opcodes follow it.
+        at = output.stat().st_size - 12
+        os.pwrite(file.fileno(), bytes([os.pread(file.fileno(), 1, at)[0] ^ 1]), at)
     code = subprocess.run(list(map(str, verify)), capture_output=True, check=False).returncode
     remove(output)
     convert, check = (statistics.median(f.seconds for f in runs) for runs in (converts, verifies))
@@ -97,6 +95,7 @@ def bench_verifying() -> None:
     shapes = {f"layers.{i}.weight": [[4096, 4096], [11008, 4096]][i % 2] for i in range(18)}
     layers = cached_input("like-layers.safetensors", partial(make_source, shapes))
     tall = cached_input("like-tall.safetensors", partial(make_source, {"head": [151936, 4096]}))
+    many = cached_input("like-many.safetensors", partial(make_source, MANY_SHAPES))
     print_table(
         "Verifying transposed float32",
         ["Model", "Convert, s", "Verify, s", "Ratio", "Verify's peak MiB", "A flipped bit"],
@@ -105,6 +104,7 @@ def bench_verifying() -> None:
             verify_row("the same to bfloat16", layers, "--dtype", "bfloat16"),
             verify_row("one [151936, 4096], 2.5 GB", tall),
             verify_row("the same in 64 MiB", tall, "--memory", "64MiB"),
+            verify_row(f"{len(NAMES):,} tiny tensors", many),
         ],
     )
 

@@ -298,14 +298,14 @@ TEST(TargetListing, IsRefusedIfDamaged) {
   const std::string good = R"({"name": "w", "dtype": "bool", "shape": []})";
   for (const auto& [tensors, fault] : std::vector<std::pair<std::string, std::string>>{
            {"", "holds no tensors"},
-           {good + "," + good, "lists 'w' twice"},
+           {fmt::format("{0},{0}", good), "lists 'w' twice"},
            {good + ", 7", "tensor 2 of its list lacks"},
            {R"({"name": "w", "shape": []})", "lacks a name, a dtype or a shape"},
            {R"({"name": "w", "dtype": "bool", "shape": [-1]})", "not a short list"},
            {R"({"name": "w", "dtype": "real", "shape": []})", "unknown dtype 'real'"},
            {"{", "JSON is damaged"}}) {
     Inputs inputs;
-    const TextFile file{"t.json", R"({"tensors": [)" + tensors + "]}"};
+    const TextFile file{"t.json", fmt::format(R"({{"tensors": [{}]}})", tensors)};
     EXPECT_THAT([&] { ReadTarget(file, inputs); }, IsRefused(fault));
   }
 }

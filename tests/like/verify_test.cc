@@ -31,7 +31,8 @@ TEST(VerifyScalars, CastAsTheKernelsDo) {
       const ElementOp op{ElementOp::Kind::kCast, static_cast<DType>(from), to};
       for (int trial = 0; trial < 400 && op.from != to; ++trial) {
         // Sparse bits make ties, and exponents near 1 keep a value within float16.
-        uint64_t bits = trial % 2 == 0 ? random() : random() & random() & random();
+        uint64_t bits = random();
+        for (int mask = 0; mask < trial % 2 * 2; ++mask) bits &= random();
         if (op.from == DType::kFloat32 && trial % 4 < 3) bits = bits % (1 << 28) + 0x32000000;
         if (op.from == DType::kFloat64 && trial % 4 < 3) bits = (bits >> 7) + (0x3e4ULL << 52);
         const auto* in = reinterpret_cast<const std::byte*>(&bits);
@@ -50,7 +51,7 @@ TEST(VerifyScalars, CastAsTheKernelsDo) {
   }
 }
 
-Tensor RandomView(std::mt19937_64& random, Tensor tensor) {
+Tensor RandomView(std::mt19937_64& random, const Tensor& tensor) {
   const int axis = static_cast<int>(random() % tensor.rank());
   const int64_t size = tensor.shape()[axis];
   std::vector<int> order(tensor.rank());
@@ -186,6 +187,19 @@ TEST_F(VerifyJob, LetsOnlyACastChangeTheBitsOfANaN) {
   EXPECT_THAT(Differences(), ElementsAre());
   Save("out", holding(DType::kFloat16, uint16_t{0x7c00}), "pdparams");
   EXPECT_THAT(Differences(), ElementsAre(HasSubstr("is inf")));
+}
+
+TEST_F(VerifyJob, UnpacksEncodedPayloads) {
+  request_.set_input(SourcePath("tests/data/formats/layer/deflated.pt"));
+  request_.set_output(folder_ / "out.pdparams");
+  request_.mutable_mapping()->set_recipe("identity");
+  Convert(request_, context_);
+  bool decoded = false;
+  context_.on_progress = [&](const v1::Progress& progress) {
+    decoded |= progress.phase() == v1::Progress::DECODING;
+  };
+  EXPECT_THAT(Differences(), ElementsAre());
+  EXPECT_TRUE(decoded);
 }
 
 TEST_F(VerifyJob, NeedsOnlyToReadTheOutput) {

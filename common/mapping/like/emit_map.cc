@@ -18,7 +18,8 @@ constexpr std::string_view kRowsMarker = "\n--- !name-map |\n";
 std::string UsageComment(const MappingOptions& options, std::string_view select) {
   std::string flags = "--recipe THIS_FILE";
   if (!select.empty()) flags += " --select " + ShellWord(select);
-  for (const auto& [name, value] : options.set) flags += " --set " + ShellWord(name + "=" + value);
+  for (const auto& [name, value] : options.set)
+    flags += " --set " + ShellWord(fmt::format("{}={}", name, value));
   return fmt::format("# What pdconv decided. For the same output, convert with: {}\n",
                      Escape(flags));
 }

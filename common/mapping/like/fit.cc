@@ -114,7 +114,9 @@ class Fitter {
       return conflicts ? Fit::kConflictingClasses : Fit::kAsItIs;
     }
     const bool is_unnamed = parameter.maker == Maker::kUnknown;
-    if (parameter.maker != Maker::kLinear && !(is_unnamed && entry.layer == LayerKind::kLinear)) {
+    const bool is_linear =
+        is_unnamed ? entry.layer == LayerKind::kLinear : parameter.maker == Maker::kLinear;
+    if (!is_linear) {
       const bool needs_none = !IsFloating(entry.tensor.dtype());
       return needs_none || (is_unnamed && IsKeptClass(entry.layer)) ? Fit::kAsItIs
                                                                     : Fit::kUnknownClass;

@@ -175,7 +175,11 @@ void SuitOptionsToTarget(Table& table, const Target& target, MappingOptions& opt
   }
   const std::string recipe = BuiltinRecipeFor(table, options, inputs);
   if (recipe.empty() || !options.recipe.empty() || !options.set.empty()) return;
-  if (recipe != kPlainRecipe && ConfigRecipeSuitsBetter(table, target, options, inputs)) return;
+  // PaddleNLP's folder needs what the recipe says of the config, too.
+  if (recipe != kPlainRecipe && (options.output_format == "paddlenlp" ||
+                                 ConfigRecipeSuitsBetter(table, target, options, inputs))) {
+    return;
+  }
   options.recipe = kPlainRecipe;
 }
 
