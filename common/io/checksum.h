@@ -13,10 +13,6 @@ namespace pdconv {
 // Continues zip's CRC-32 over `bytes`. Start from 0.
 uint32_t Crc32(uint32_t crc, std::span<const std::byte> bytes);
 
-// What a range of `source` adds to the CRC-32 of the whole. The shares of ranges that cover it
-// once XOR to that CRC, in any order, so threads can sum apart.
-uint32_t Crc32Share(const Source& source, uint64_t offset, uint64_t length);
-
 // A 64-bit digest of a sequence of fields. It tells inputs apart; it does not resist forgery.
 class Digest {
  public:

@@ -102,6 +102,15 @@ bool InputFile::VisitMapped(uint64_t offset, uint64_t length, const Visitor& vis
   return VisitMappedRange(held_ ? held_ : *Reopen(), offset, length, path_, visit);
 }
 
+void InputFile::Prefetch(uint64_t offset, uint64_t length) const {
+  // The kernel reads no more than a few megabytes for one hint.
+  constexpr uint64_t kHintBytes = 2 * kMiB;
+  for (uint64_t done = 0; done < length; done += kHintBytes) {
+    posix_fadvise((held_ ? held_ : *Reopen()).get(), static_cast<off_t>(offset + done),
+                  static_cast<off_t>(std::min(kHintBytes, length - done)), POSIX_FADV_WILLNEED);
+  }
+}
+
 std::shared_ptr<const Descriptor> InputFile::Reopen() const {
   if (auto recent = RecentInputs::Get().Find(this)) return recent;
   std::shared_ptr<const Descriptor> file;

@@ -23,6 +23,7 @@ class InputFile final : public Source {
   uint64_t size() const override { return status_.size; }
   void Read(uint64_t offset, std::span<std::byte> out) const override;
   bool VisitMapped(uint64_t offset, uint64_t length, const Visitor& visit) const override;
+  void Prefetch(uint64_t offset, uint64_t length) const override;
 
  private:
   std::shared_ptr<const Descriptor> Reopen() const;

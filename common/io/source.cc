@@ -7,41 +7,6 @@
 namespace pdconv {
 namespace {
 
-class RangeSource : public Source {
- public:
-  RangeSource(SourcePtr whole, uint64_t offset, uint64_t length)
-      : whole_(std::move(whole)), offset_(offset), length_(length) {
-    CheckRange(offset, length, whole_->size());
-  }
-
-  uint64_t size() const override { return length_; }
-  void Read(uint64_t offset, std::span<std::byte> out) const override {
-    whole_->Read(offset_ + offset, out);
-  }
-  bool VisitMapped(uint64_t offset, uint64_t length, const Visitor& visit) const override {
-    return whole_->VisitMapped(offset_ + offset, length, visit);
-  }
-  void ForEachDependency(const std::function<void(const Source&)>& visit) const override {
-    visit(*whole_);
-  }
-
- private:
-  SourcePtr whole_;
-  uint64_t offset_;
-  uint64_t length_;
-};
-
-class ChecksummedSource final : public RangeSource {
- public:
-  ChecksummedSource(SourcePtr whole, uint64_t offset, uint64_t length, Checksum checksum)
-      : RangeSource(std::move(whole), offset, length), checksum_(std::move(checksum)) {}
-
-  const Checksum* checksum() const override { return &checksum_; }
-
- private:
-  Checksum checksum_;
-};
-
 class StringSource final : public Source {
  public:
   explicit StringSource(std::string bytes) : bytes_(std::move(bytes)) {}
@@ -57,14 +22,13 @@ class StringSource final : public Source {
 
 }  // namespace
 
-SourcePtr Subrange(SourcePtr source, uint64_t offset, uint64_t length) {
-  return std::make_shared<RangeSource>(std::move(source), offset, length);
+RangeSource::RangeSource(SourcePtr whole, uint64_t offset, uint64_t length)
+    : whole_(std::move(whole)), offset_(offset), length_(length) {
+  CheckRange(offset, length, whole_->size());
 }
 
-SourcePtr ChecksummedSubrange(SourcePtr source, uint64_t offset, uint64_t length,
-                              Checksum checksum) {
-  return std::make_shared<ChecksummedSource>(std::move(source), offset, length,
-                                             std::move(checksum));
+SourcePtr Subrange(SourcePtr source, uint64_t offset, uint64_t length) {
+  return std::make_shared<RangeSource>(std::move(source), offset, length);
 }
 
 SourcePtr MemorySource(std::string bytes) {

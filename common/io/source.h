@@ -33,8 +33,8 @@ class Source {
     return false;
   }
 
-  // What the whole source must sum to. A job that uses any of it checks that before publishing.
-  virtual const Checksum* checksum() const { return nullptr; }
+  // A hint that the range will be read soon, in whatever order.
+  virtual void Prefetch(uint64_t /*offset*/, uint64_t /*length*/) const {}
 
   // The sources that this one reads from.
   virtual void ForEachDependency(const std::function<void(const Source&)>& /*visit*/) const {}
@@ -42,8 +42,34 @@ class Source {
 
 using SourcePtr = std::shared_ptr<const Source>;
 
+// What Subrange() makes.
+class RangeSource : public Source {
+ public:
+  RangeSource(SourcePtr whole, uint64_t offset, uint64_t length);
+
+  uint64_t size() const override { return length_; }
+  void Read(uint64_t offset, std::span<std::byte> out) const override {
+    whole_->Read(offset_ + offset, out);
+  }
+  bool VisitMapped(uint64_t offset, uint64_t length, const Visitor& visit) const override {
+    return whole_->VisitMapped(offset_ + offset, length, visit);
+  }
+  void Prefetch(uint64_t offset, uint64_t length) const override {
+    whole_->Prefetch(offset_ + offset, length);
+  }
+  void ForEachDependency(const std::function<void(const Source&)>& visit) const override {
+    visit(*whole_);
+  }
+
+ private:
+  SourcePtr whole_;
+  uint64_t offset_;
+  uint64_t length_;
+};
+
 // `length` bytes of `source` from `offset`. Fails with kInvalid if they are not all there.
 SourcePtr Subrange(SourcePtr source, uint64_t offset, uint64_t length);
+// A job that uses any of it checks all of it before publishing.
 SourcePtr ChecksummedSubrange(SourcePtr source, uint64_t offset, uint64_t length,
                               Checksum checksum);
 

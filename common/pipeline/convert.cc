@@ -135,7 +135,7 @@ class Conversion {
 
   void Prepare(const Files& files, const Staging& staging, Payloads& payloads, TaskGroup& tasks) {
     for (const OutputFile* file : files) {
-      for (const Segment& segment : file->segments) payloads.Add(segment.tensor);
+      for (const Segment& segment : file->segments) payloads.Add(segment.tensor, segment.name);
     }
     payloads.Decode(tasks, inputs_, [&] { return staging.MakeSpool(); }, progress_);
   }

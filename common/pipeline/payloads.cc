@@ -1,10 +1,11 @@
 #include "common/pipeline/payloads.h"
 
 #include <algorithm>
+#include <typeinfo>
 
 #include "common/base/checked.h"
 #include "common/base/limits.h"
-#include "common/io/checksum.h"
+#include "common/base/text.h"
 
 namespace pdconv {
 namespace {
@@ -15,19 +16,22 @@ constexpr size_t kMaxQueuedChecks = 128;
 
 }  // namespace
 
-void Payloads::Add(const Tensor& tensor) {
-  for (const Piece& piece : tensor.pieces()) Add(*piece.source);
+void Payloads::Add(const Tensor& tensor, std::string_view name) {
+  for (const Piece& piece : tensor.pieces()) Add(*piece.source, name);
 }
 
-void Payloads::Add(const Source& source) {
-  if (!seen_.insert(&source).second) return;
-  if (const auto* encoded = dynamic_cast<const EncodedSource*>(&source))
+void Payloads::Add(const Source& source, std::string_view name) {
+  // Plain ranges are the bulk of the sources, and lead to one dependency only.
+  if (typeid(source) != typeid(RangeSource) && !seen_.insert(&source).second) return;
+  if (const auto* encoded = dynamic_cast<const EncodedSource*>(&source)) {
     encoded_.push_back(encoded);
-  if (source.checksum() != nullptr && source.size() > 0) {
-    checks_.emplace_back().source = &source;
+  }
+  const auto* checksummed = dynamic_cast<const ChecksummedSource*>(&source);
+  if (checksummed != nullptr && source.size() > 0) {
+    checks_.push_back({checksummed, name});
     added_bytes_ += source.size();
   }
-  source.ForEachDependency([this](const Source& dependency) { Add(dependency); });
+  source.ForEachDependency([&](const Source& dependency) { Add(dependency, name); });
 }
 
 void Payloads::Decode(TaskGroup& tasks, const Inputs& inputs,
@@ -59,30 +63,42 @@ void Payloads::Decode(TaskGroup& tasks, const Inputs& inputs,
 
 void Payloads::PostChecks(TaskGroup& tasks, double fraction) {
   const auto goal = static_cast<uint64_t>(fraction * static_cast<double>(added_bytes_));
-  while (posted_bytes_ < goal && next_check_ < checks_.size()) {
-    std::vector<Range> ranges;
-    uint64_t room = kCheckTaskBytes;
-    while (room > 0 && ranges.size() < kMaxRangesPerTask && next_check_ < checks_.size()) {
-      Check& check = checks_[next_check_];
-      const uint64_t length = std::min(room, check.source->size() - next_offset_);
-      ranges.push_back({&check, next_offset_, length});
-      room -= length;
-      posted_bytes_ += length;
-      next_offset_ = (next_offset_ + length) % check.source->size();
-      if (next_offset_ == 0) ++next_check_;
-    }
-    tasks.Wait(kMaxQueuedChecks);
-    tasks.Post(Engine::Pool::kCompute, [ranges = std::move(ranges)] { Sum(ranges); });
-  }
-  if (next_check_ == checks_.size()) added_bytes_ = posted_bytes_ = 0;
+  while (posted_bytes_ + 2 * kCheckTaskBytes <= goal) PostNextCheck(tasks);
 }
 
-void Payloads::Sum(const std::vector<Range>& ranges) {
-  for (const auto& [check, offset, length] : ranges) {
-    const Source& source = *check->source;
-    check->crc ^= Crc32Share(source, offset, length);
-    if ((check->summed += length) == source.size()) CheckCrc32(*source.checksum(), check->crc);
+void Payloads::FinishChecks(TaskGroup& tasks) {
+  while (next_check_ < checks_.size()) PostNextCheck(tasks);
+  tasks.Wait();
+  for (const Check& check : checks_) {
+    if (!check.Confirm()) Fail(ErrorKind::kInternal, "internal error: a CRC was left unchecked");
   }
+  checks_.clear();
+  next_check_ = added_bytes_ = posted_bytes_ = 0;
+}
+
+void Payloads::PostNextCheck(TaskGroup& tasks) {
+  std::vector<Range> ranges;
+  uint64_t room = kCheckTaskBytes;
+  while (room > 0 && ranges.size() < kMaxRangesPerTask && next_check_ < checks_.size()) {
+    const Check& check = checks_[next_check_];
+    const uint64_t length = std::min(room, check.source->size() - next_offset_);
+    ranges.push_back({check, next_offset_, length});
+    room -= length;
+    posted_bytes_ += length;
+    next_offset_ = (next_offset_ + length) % check.source->size();
+    if (next_offset_ == 0) ++next_check_;
+  }
+  tasks.Wait(kMaxQueuedChecks);
+  tasks.Post(Engine::Pool::kCompute, [ranges = std::move(ranges)] {
+    for (const auto& [check, offset, length] : ranges) {
+      check.source->SumRest(offset, length);
+      check.Confirm();
+    }
+  });
+}
+
+bool Payloads::Check::Confirm() const {
+  return WithContext([&] { return "tensor " + Quote(tensor); }, [&] { return source->Check(); });
 }
 
 }  // namespace pdconv

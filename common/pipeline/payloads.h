@@ -1,12 +1,11 @@
 #pragma once
 
-#include <atomic>
-#include <deque>
 #include <functional>
 #include <memory>
 #include <unordered_set>
 #include <vector>
 
+#include "common/io/checksummed_source.h"
 #include "common/io/encoded_source.h"
 #include "common/io/inputs.h"
 #include "common/pipeline/progress.h"
@@ -19,36 +18,41 @@ namespace pdconv {
 // and checking those with a checksum. Each source is done once. For the job's thread.
 class Payloads {
  public:
-  void Add(const Tensor& tensor);
+  // `name` is for errors, and must outlive this.
+  void Add(const Tensor& tensor, std::string_view name);
 
   // Call before the tensors are read. If any is encoded, this is a phase of its own, and calls
   // `make_spool` once for the job. `inputs` bounds how far the payloads may expand.
   void Decode(TaskGroup& tasks, const Inputs& inputs,
               const std::function<std::shared_ptr<Spool>()>& make_spool, ProgressCounter& progress);
 
-  // Posts checks, in the order of Add(), until `fraction` of those added since the last call with
-  // 1 are posted. Pacing them with the windows means that a cold input is read from disk once.
+  // Call after posting the reads of `fraction` of the tensors. Those reads sum most bytes; this
+  // posts tasks for what they leave out, right behind them, so that a cold input is read once.
   void PostChecks(TaskGroup& tasks, double fraction);
+  // Waits for every task. Fails with kInvalid unless every checksum added so far is right.
+  void FinishChecks(TaskGroup& tasks);
 
  private:
   struct Check {
-    const Source* source;
-    std::atomic<uint32_t> crc = 0;
-    std::atomic<uint64_t> summed = 0;
+    const ChecksummedSource* source;
+    std::string_view tensor;
+
+    // Fails if the CRC is wrong.
+    bool Confirm() const;
   };
   struct Range {
-    Check* check;
+    Check check;
     uint64_t offset;
     uint64_t length;
   };
 
-  void Add(const Source& source);
-  static void Sum(const std::vector<Range>& ranges);
+  void Add(const Source& source, std::string_view name);
+  void PostNextCheck(TaskGroup& tasks);
 
   std::unordered_set<const Source*> seen_;
   std::vector<const EncodedSource*> encoded_;
   std::shared_ptr<Spool> spool_;
-  std::deque<Check> checks_;
+  std::vector<Check> checks_;
   size_t next_check_ = 0;
   uint64_t next_offset_ = 0;
   uint64_t added_bytes_ = 0;

@@ -113,7 +113,9 @@ void StreamFiles(std::span<const OutputFile* const> files, Staging& staging, Pay
     }
     ForEachWindow(*file, tasks.engine().window_limits(), [&](Window window) {
       issued += window.run_bytes * window.run_count;
-      payloads.PostChecks(tasks, static_cast<double>(issued) / static_cast<double>(total));
+      if (window.read_ahead != nullptr) {
+        tasks.Post(Engine::Pool::kDisk, [tensor = window.read_ahead] { tensor->Prefetch(); });
+      }
       tasks.Wait(kMaxQueuedTasks);
       if (window.band_continues && !band) band.lock();
       const auto work = std::make_shared<WindowInProgress>();
@@ -122,10 +124,10 @@ void StreamFiles(std::span<const OutputFile* const> files, Staging& staging, Pay
       if (!window.band_continues && band) band.unlock();
       work->window = std::move(window);
       PostFills(work, tasks);
+      payloads.PostChecks(tasks, static_cast<double>(issued) / static_cast<double>(total));
     });
   }
-  payloads.PostChecks(tasks, 1);
-  tasks.Wait();
+  payloads.FinishChecks(tasks);
 }
 
 }  // namespace pdconv

@@ -150,8 +150,8 @@ class Verification {
     }
     comparisons_.push_back({&want, &have});
     names_.emplace_back(expected.name);
-    payloads_.Add(want);
-    payloads_.Add(have);
+    payloads_.Add(want, expected.name);
+    payloads_.Add(have, expected.name);
   }
 
   void Compare() {

@@ -128,8 +128,7 @@ class TiledComparison {
       if (batch_.empty()) payloads.PostChecks(tasks_, posted / total);
     }
     PostBatch();
-    payloads.PostChecks(tasks_, 1);
-    tasks_.Wait();
+    payloads.FinishChecks(tasks_);
     progress_.Report();
   }
 

@@ -83,6 +83,9 @@ class Tensor {
   // Whether both are the same view of the same sources, as tied weights are.
   bool SameView(const Tensor& other) const;
 
+  // A hint that all of it will be read soon, in an order that the disk would not foresee.
+  void Prefetch() const;
+
   // Copies `box` to `out`, where a step on axis i is out_strides[i] bytes. Each thread that calls
   // this needs up to kReadScratchBytes (strided_copy.h) of memory, whatever the box's size.
   void Read(const Box& box, std::byte* out, std::span<const int64_t> out_strides) const;

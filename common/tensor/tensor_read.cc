@@ -6,6 +6,19 @@
 
 namespace pdconv {
 
+void Tensor::Prefetch() const {
+  for (const Piece& piece : pieces()) {
+    int64_t extent = 1;
+    int64_t bytes = ElementBytes(piece.ops.empty() ? dtype_ : piece.ops.front().from);
+    for (const Piece::Axis& axis : piece.axes) {
+      extent += (axis.size - 1) * axis.stride;
+      bytes *= axis.size;
+    }
+    // A thin slice is not worth the rest of its rows.
+    if (extent / 4 <= bytes) piece.source->Prefetch(piece.offset, extent);
+  }
+}
+
 void Tensor::Read(const Box& box, std::byte* out, std::span<const int64_t> out_strides) const {
   if (element_count_ > 0 && pieces().empty()) {
     Fail(ErrorKind::kInternal, "internal error: a tensor without data was read");

@@ -4,9 +4,12 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 
+#include <random>
+
 #include "common/base/sizes.h"
 #include "common/io/byte_reader.h"
 #include "common/io/checksum.h"
+#include "common/io/checksummed_source.h"
 #include "common/io/mapped_range.h"
 #include "tests/support/errors.h"
 #include "tests/support/files.h"
@@ -69,10 +72,26 @@ TEST(Inputs, OpensMoreFilesThanThereAreDescriptors) {
   setrlimit(RLIMIT_NOFILE, &before);
 }
 
-TEST(Checksum, SharesCombineInAnyOrder) {
-  const SourcePtr source = MemorySource("123456789");
-  EXPECT_EQ(Crc32Share(*source, 7, 2) ^ Crc32Share(*source, 0, 3) ^ Crc32Share(*source, 3, 4),
-            0xcbf43926);
+TEST(ChecksummedSource, CountsEachByteOnceWhateverIsRead) {
+  for (uint32_t seed = 0; seed < 40; ++seed) {
+    std::mt19937 random(seed);
+    std::string bytes(kMiB + seed, 'x');
+    for (int i = 0; i < 1000; ++i) bytes[random() % bytes.size()] = static_cast<char>(random());
+    const uint32_t crc = Crc32(0, std::as_bytes(std::span(bytes)));
+    const bool damaged = seed % 2 == 1;
+    if (damaged) bytes[random() % bytes.size()] ^= 1;
+    const ChecksummedSource source(MemorySource(bytes), 0, bytes.size(), {crc, "it"});
+    for (int i = 0; i < 5; ++i) {
+      ReadBytes(source, 1 + random() % (kMiB / 2), random() % (kMiB / 2));
+    }
+    EXPECT_FALSE(source.Check());
+    source.SumRest(0, bytes.size());
+    if (damaged) {
+      EXPECT_THAT([&] { source.Check(); }, IsRefused("CRC"));
+    } else {
+      EXPECT_TRUE(source.Check());
+    }
+  }
 }
 
 TEST(ByteReader, ReadsAcrossItsBufferAndStopsAtTheEnd) {
