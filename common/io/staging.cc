@@ -107,6 +107,8 @@ std::shared_ptr<Spool> Staging::MakeSpool() const {
 
 void Staging::Keep(const std::vector<std::string>& paths) {
   if (needs_wide_sync_) SyncFileSystem();
+  // A twin's files must not slip into a folder that is being published, or has been.
+  TakeTurn();
   const Folder kept = area_.folder().MakeFolder(StagedName(*kept_));
   for (const std::string& path : paths) {
     const std::string folder = ParentPath(path);
@@ -116,6 +118,7 @@ void Staging::Keep(const std::vector<std::string>& paths) {
   SyncFolder(kept);
   area_.folder().Sync();
   parent_.Sync();
+  turn_.reset();
 }
 
 bool Staging::IsKept(const std::string& path) const {
@@ -128,7 +131,8 @@ void Staging::TakeTurn() {
 
 void Staging::Publish(const std::function<void(const std::string& id)>& commit) {
   const std::string staged = StagedName(kept_ ? *kept_ : own_);
-  if (own_folder_ && !kept_) SyncFolder(*own_folder_);
+  // Kept files too: the job that kept them may have been killed before it synced their folder.
+  if (own_folder_) SyncFolder(area_.folder().MakeFolder(staged));
   TakeTurn();
   CheckDestinationUnchanged();
   commit(OutputId(area_.folder(), staged));
