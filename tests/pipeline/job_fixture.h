@@ -32,6 +32,10 @@ class JobTest : public ::testing::Test {
     for (int i = 0; i < 8; ++i) {
       table.entries.push_back({"w" + std::to_string(i), Counting({rows, 256}, first++)});
     }
+    WriteInput(table);
+  }
+
+  void WriteInput(Table& table) const {
     Inputs none;
     in_.Write("model.safetensors", BytesOf(LayOut(table, {"safetensors"}, none).files.front()));
   }

@@ -18,6 +18,8 @@ class FaultyOs : public Os {
     int file = -1;
     unsigned flags = 0;
   };
+  // The flag of a sync that covers more than its file.
+  static constexpr unsigned kWholeFileSystem = 1;
   // Returns the errno value to fail with, or 0 to let the call through. Runs one at a time.
   using Decide = std::function<int(const Call&)>;
 
@@ -44,7 +46,7 @@ class FaultyOs : public Os {
   }
   int Sync(int file) override { return Fails({"sync", file}) ? -1 : Os::Sync(file); }
   int SyncFileSystem(int file) override {
-    return Fails({"sync", file}) ? -1 : Os::SyncFileSystem(file);
+    return Fails({"sync", file, kWholeFileSystem}) ? -1 : Os::SyncFileSystem(file);
   }
   int Close(int file) override {
     const int result = Os::Close(file);
