@@ -3,11 +3,13 @@ BUILD ?= build
 VENVS ?= $(BUILD)/venvs
 JOBS ?= $(shell nproc)
 INSTALL_DEPS ?= deploy/install-deps.sh
+CTEST = ctest -j $(JOBS) --output-on-failure --no-tests=error --progress --test-dir
 
 export PDCONV_BUILD := $(abspath $(BUILD))
 export PDCONV_VENVS := $(abspath $(VENVS))
 
-.PHONY: build demo test lint interop bench deb wheel package kubernetes-test package-test configure
+.PHONY: build demo test lint interop sanitize fuzz bench deb wheel package kubernetes-test \
+        package-test configure
 
 build: configure
 	cmake --build $(BUILD) -j $(JOBS) --target pdconv pdconvd
@@ -18,7 +20,7 @@ demo: build
 test: configure
 	@$(INSTALL_DEPS) test
 	cmake --build $(BUILD) -j $(JOBS)
-	ctest --test-dir $(BUILD) -j $(JOBS) --output-on-failure --no-tests=error --progress
+	$(CTEST) $(BUILD)
 
 # clang-tidy needs the headers that the build generates.
 lint: build $(VENVS)/lint/.ready
@@ -29,12 +31,38 @@ lint: build $(VENVS)/lint/.ready
 interop: build $(VENVS)/frameworks/.ready $(VENVS)/paddlenlp/.ready
 	$(VENVS)/frameworks/bin/pytest -q $(TESTS)
 
+# $(call instrumented,FOLDER,FLAGS,TARGETS) builds with Clang in a folder of its own.
+define instrumented
+	@$(INSTALL_DEPS) build test sanitizers
+	@test -f $(BUILD)/$(1)/build.ninja || cmake -S . -B $(BUILD)/$(1) -G Ninja \
+	  -DCMAKE_CXX_COMPILER=clang++-19 -DCMAKE_BUILD_TYPE=None \
+	  -DCMAKE_CXX_FLAGS='-DNDEBUG -D_GLIBCXX_ASSERTIONS -gline-tables-only -fno-sanitize-recover=all $(2)'
+	cmake --build $(BUILD)/$(1) -j $(JOBS) --target $(3)
+endef
+ADDRESS := -fsanitize=address,undefined
+
+# Every test under ASan and UBSan, and those of the engine's threads under TSan.
+sanitize:
+	$(call instrumented,address,$(ADDRESS),all)
+	$(CTEST) $(BUILD)/address
+	$(call instrumented,thread,-fsanitize=thread,common_tests)
+	$(CTEST) $(BUILD)/thread -L common
+
+# FUZZERS='zip recipe' chooses some. Each runs for FUZZ_SECONDS.
+FUZZ_SECONDS ?= 600
+fuzz:
+	$(call instrumented,fuzz,-O1 $(ADDRESS) -fsanitize=fuzzer-no-link,fuzz)
+	/usr/bin/python3 tests/fuzz/run_fuzzers.py $(BUILD)/fuzz $(FUZZ_SECONDS) $(FUZZERS)
+
 # BENCHES='headline tall' chooses some.
 BENCHES ?= $(patsubst tests/bench/bench_%.py,%,$(sort $(wildcard tests/bench/bench_*.py)))
 bench: build $(VENVS)/frameworks/.ready $(VENVS)/paddlenlp/.ready
 	cmake --build $(BUILD) -j $(JOBS) --target bench_programs
+	$(VENVS)/frameworks/bin/uv pip install -q --python $(VENVS)/frameworks/bin/python --no-deps \
+	  --reinstall --target $(BUILD)/bench-site client/python
 	@for name in $(BENCHES); do \
-	  PYTHONPATH=tests/interop $(VENVS)/frameworks/bin/python tests/bench/bench_$$name.py || exit; \
+	  PYTHONPATH=tests/bench:tests/interop:$(BUILD)/bench-site \
+	    $(VENVS)/frameworks/bin/python tests/bench/bench_$$name.py || exit; \
 	done
 
 package: deb wheel

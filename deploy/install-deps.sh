@@ -9,6 +9,7 @@ declare -A groups=(
            prometheus-cpp-dev libcivetweb-dev libcurl4-openssl-dev libgtest-dev libgmock-dev"
   [test]="openssl bsdutils"
   [lint]="clang-format-19 clang-tidy-19 git"
+  [sanitizers]="clang-19 libclang-rt-19-dev llvm-19 python3"
   [python]="python3-venv ca-certificates libgomp1 time"
   [package]="dpkg-dev file"
   [bare-root]="debootstrap git"

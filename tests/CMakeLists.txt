@@ -5,6 +5,7 @@ pdconv_library(pdconv_test_support support pdconv_tensor GTest::gmock)
 target_compile_definitions(pdconv_test_support PRIVATE PDCONV_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
                                                        PDCONV_BINARY_DIR="${PROJECT_BINARY_DIR}")
 
+add_custom_target(common_tests)
 file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)
 foreach(suite ${suites})
   cmake_path(GET suite PARENT_PATH folder)

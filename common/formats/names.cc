@@ -10,7 +10,8 @@ namespace pdconv {
 
 void CheckTensorCount(uint64_t count) {
   if (count > kMaxTensors) {
-    Refuse("it names more than the limit of {} tensors; save or --select a part of it", kMaxTensors);
+    Refuse("it names more than the limit of {} tensors; save or --select a part of it",
+           kMaxTensors);
   }
 }
 

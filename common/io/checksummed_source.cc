@@ -76,7 +76,8 @@ void ChecksummedSource::Sum(uint64_t offset, std::span<const std::byte> bytes) c
 
   for (const auto& [begin, end] : fresh) {
     lock.unlock();
-    // A CRC is linear: moved past the bytes that follow them, the CRCs of the parts XOR to the whole.
+    // A CRC is linear: moved past the bytes that follow them, the CRCs of the parts XOR to the
+    // whole.
     uint32_t share = Crc32(0, bytes.subspan(begin - offset, end - begin));
     if (end < size()) share = crc32_combine(share, 0, static_cast<z_off_t>(size() - end));
     lock.lock();

@@ -52,9 +52,9 @@ class Collector {
   void Take(const Census::Child& tensor, Tree::Node owner) {
     CheckTensorCount(entries_.size() + 1);
     const std::string_view path(path_.data(), path_.size() - 1);
-    Entry entry = WithContext([&] { return "tensor " + Quote(path); }, [&] {
-      return census_.tree().Describe(tensor.node, owner, tensor.key);
-    });
+    Entry entry =
+        WithContext([&] { return "tensor " + Quote(path); },
+                    [&] { return census_.tree().Describe(tensor.node, owner, tensor.key); });
     entry.name = path_ == prefix_ ? tensor.key : path.substr(prefix_.size());
     entries_.push_back(std::move(entry));
   }
@@ -111,7 +111,8 @@ Table SelectTable(const Tree& tree, Tree::Node root, const ReadOptions& options,
   }
   if (options.select.empty() && !options.everything) return TakeWeights(census);
   const bool whole = options.select.empty() || options.select == ".";
-  Table table{.entries = Collector(census, whole ? "" : options.select + ".", Optimizers::kTake).Run()};
+  Table table{.entries =
+                  Collector(census, whole ? "" : options.select + ".", Optimizers::kTake).Run()};
   if (table.entries.empty()) RefuseSelection(census, options.select);
   return table;
 }

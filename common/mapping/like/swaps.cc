@@ -1,7 +1,6 @@
 #include "common/mapping/like/swaps.h"
 
 #include <algorithm>
-#include <boost/container/small_vector.hpp>
 #include <boost/container_hash/hash.hpp>
 #include <boost/unordered/unordered_flat_map.hpp>
 #include <iterator>
@@ -66,7 +65,7 @@ bool NamesConfirm(LayerPair first, LayerPair second) {
 struct LayerBlock {
   size_t parent;
   size_t signature = 0;
-  boost::container::small_vector<uint32_t, 2> layers;
+  std::vector<uint32_t> layers;
 };
 
 // The blocks of one side's names, in order of first appearance.

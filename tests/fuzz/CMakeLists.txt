@@ -1,0 +1,10 @@
+# Always compiled, so that they never rot; linked only where libFuzzer is, by `make fuzz`.
+add_library(fuzz_targets OBJECT bundle.cc targets.cc)
+target_link_libraries(fuzz_targets PUBLIC pdconv_test_support pdconv_formats pdconv_mapping)
+
+if(CMAKE_CXX_FLAGS MATCHES "fuzzer-no-link")
+  add_executable(fuzz)
+  target_link_libraries(fuzz PRIVATE fuzz_targets)
+  target_link_options(fuzz PRIVATE -fsanitize=fuzzer)
+  set_target_properties(fuzz PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
+endif()
