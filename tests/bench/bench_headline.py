@@ -4,7 +4,8 @@ import sys
 from functools import partial
 
 from harness import WORK, Figure, cached_input, floor, measure, peak_mib, print_table
-from language_model import BEST_PYTHON, TRANSPOSE, save_random, shapes_of
+from language_model import save_random, shapes_of
+from peers import Script, time_script
 from programs import PDCONV, running_daemon
 
 MODELS = {
@@ -16,13 +17,13 @@ MODELS = {
 def compare(dtype: str) -> None:
     source = cached_input(f"lm-{dtype}.pt", partial(save_random, shapes=MODELS[dtype], dtype=dtype))
     output = WORK / "out.pdparams"
-    convert = [PDCONV, "convert", source, "-o", output, *TRANSPOSE]
+    convert = [PDCONV, "convert", source, "-o", output, "--transpose=*", "--keep=*embed*"]
     copy = floor(source)
     figures = {"direct copy (the floor)": copy, "pdconv": measure(convert, output)}
-    with running_daemon(WORK) as daemon:
+    with running_daemon(WORK, flags=("--log-level=warning",)) as daemon:
         remote = measure([*convert, "--server", daemon.address], output)
         figures["pdconv through the daemon"] = Figure(remote.seconds, peak_mib(daemon.pid))
-    python = measure([sys.executable, "-c", BEST_PYTHON, source, output], output, runs=2)
+    python = min((time_script(Script(), source, output) for _ in range(3)), key=lambda f: f.seconds)
     figures["the best Python"] = python
     print_table(
         f"{dtype}, {source.stat().st_size / 1e9:.2f} GB",

@@ -4,26 +4,18 @@ Each starts with the input out of the page cache, as a new Pod would, and runs a
 those that the kernel counts between the process and the disk.
 """
 
-import os
 import subprocess
 import tempfile
 from dataclasses import astuple, dataclass
+from functools import partial
 from pathlib import Path
 
-import numpy as np
-import torch
-
-from harness import WORK, cached_input, print_table, remove
+from harness import WORK, cached_input, drop_from_cache, print_table, remove
+from language_model import save_llama_blocks
 from programs import PDCONV
 
 PARTS = 8
-# The blocks of a 7B Llama, in float32.
 BLOCKS = 11
-SHAPES = dict.fromkeys("qkvo", (4096, 4096)) | {
-    "gate": (11008, 4096),
-    "up": (11008, 4096),
-    "down": (4096, 11008),
-}
 FLAGS = ["--format=pdparams", "--max-shard-size=200MB", "--transpose=*", "--memory=256MiB"]
 OUTPUT = WORK / "parts.out"
 GB = 1e9
@@ -37,23 +29,6 @@ class Cost:
     read_gb: float
     written_gb: float
     peak_mib: float
-
-
-def save(path: Path) -> None:
-    shapes = {f"{block}.{name}": shape for block in range(BLOCKS) for name, shape in SHAPES.items()}
-    # Each tensor is a different stretch of one array, so making them takes little memory.
-    pool = np.random.default_rng(0).random(50_000_000, dtype=np.float32)
-    state = {
-        name: torch.from_numpy(pool[start : start + rows * columns].reshape(rows, columns))
-        for start, (name, (rows, columns)) in enumerate(shapes.items())
-    }
-    torch.save(state, path)
-
-
-def drop_from_cache(path: Path) -> None:
-    with path.open("rb") as file:
-        os.fsync(file)
-        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
 
 def convert(source: Path, *flags: str) -> Cost:
@@ -73,7 +48,7 @@ def take_output() -> dict[str, int]:
 
 
 def main() -> None:
-    source = cached_input("parts.pt", save)
+    source = cached_input("parts.pt", partial(save_llama_blocks, blocks=BLOCKS))
     size_gb = source.stat().st_size / GB
     remove(OUTPUT)
     whole = convert(source)

@@ -32,6 +32,16 @@ def remove(path: Path) -> None:
         path.unlink(missing_ok=True)
 
 
+def files_in(path: Path) -> list[Path]:
+    return [file for file in path.rglob("*") if file.is_file()] if path.is_dir() else [path]
+
+
+def drop_from_cache(path: Path) -> None:
+    with path.open("rb") as file:
+        os.fsync(file)
+        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
+
 def cached_input(name: str, make: Callable[[Path], None]) -> Path:
     """The input called `name`, made if need be, and read into the page cache."""
     path = WORK / name
@@ -40,21 +50,22 @@ def cached_input(name: str, make: Callable[[Path], None]) -> Path:
         with tempfile.TemporaryDirectory(dir=WORK) as folder:
             make(Path(folder) / name)
             (Path(folder) / name).rename(path)
-    for file in path.rglob("*") if path.is_dir() else [path]:
-        if file.is_file():
-            with file.open("rb", buffering=0) as stream:
-                while stream.read(MIB):
-                    pass
+    for file in files_in(path):
+        with file.open("rb", buffering=0) as stream:
+            while stream.read(MIB):
+                pass
     return path
 
 
-def run_once(command: Sequence[object], output: Path) -> Figure:
-    """Times a command that writes and syncs `output`.
+def run_once(command: Sequence[object], output: Path, cold: Path | None = None) -> Figure:
+    """Times a command that writes and syncs `output`, with `cold` out of the page cache.
 
     A Python peer prints "seconds: N" last, so that its imports are not held against it.
     """
     remove(output)
     os.sync()
+    if cold:
+        drop_from_cache(cold)
     with tempfile.NamedTemporaryFile("r") as peak:
         # GNU time starts the command, since a forked child inherits this process's peak RSS.
         timed = ["/usr/bin/time", "-f", "%M", "-o", peak.name, *map(str, command)]
@@ -68,17 +79,21 @@ def run_once(command: Sequence[object], output: Path) -> Figure:
         return Figure(seconds, int(peak.read()) / 1024)
 
 
-def measure(command: Sequence[object], output: Path, runs: int = RUNS) -> Figure:
+def measure(
+    command: Sequence[object], output: Path, runs: int = RUNS, cold: Path | None = None
+) -> Figure:
     """The median time and the highest peak RSS of several runs."""
-    figures = [run_once(command, output) for _ in range(runs)]
+    figures = [run_once(command, output, cold) for _ in range(runs)]
     remove(output)
     return Figure(statistics.median(f.seconds for f in figures), max(f.peak_mib for f in figures))
 
 
-def floor(source: Path) -> Figure:
-    """A parallel direct-write copy of `source`."""
+def floor(source: Path, cold: Path | None = None, runs: int = RUNS) -> Figure:
+    """A parallel direct-write copy of `source`; of a folder's files, into one."""
     output = WORK / "floor.out"
-    return measure([BUILD / "tests" / "bin" / "direct_copy", source, output], output)
+    return measure(
+        [BUILD / "tests" / "bin" / "direct_copy", *files_in(source), output], output, runs, cold
+    )
 
 
 def peak_mib(pid: int) -> float:
@@ -90,5 +105,8 @@ def peak_mib(pid: int) -> float:
 def print_table(title: str, header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
     print(f"\n### {title}\n")
     for row in [header, ["---"] * len(header), *rows]:
-        cells = (f"{cell:.2f}" if isinstance(cell, float) else str(cell) for cell in row)
+        cells = (
+            f"{cell:.{3 if cell < 0.1 else 2}f}" if isinstance(cell, float) else str(cell)
+            for cell in row
+        )
         print("| " + " | ".join(cells) + " |", flush=True)

@@ -1,23 +1,18 @@
-"""Checkpoints shaped like a language model, and the best Python for converting them."""
+"""Checkpoints shaped like a language model."""
 
+import math
 from pathlib import Path
 
-TRANSPOSE = ("--transpose", "*", "--keep", "*embed*")
+import numpy as np
+import torch
 
-# Loads lazily, transposes without copying and pickles: the least that Python can do.
-BEST_PYTHON = """
-import os, sys, time, paddle, torch
-start = time.perf_counter()
-arrays = {}
-for name, tensor in torch.load(sys.argv[1], mmap=True).items():
-    if tensor.ndim == 2 and "embed" not in name:
-        tensor = tensor.transpose(0, 1)
-    arrays[name] = (tensor.view(torch.uint16) if tensor.dtype == torch.bfloat16 else tensor).numpy()
-paddle.save(arrays, sys.argv[2])
-with open(sys.argv[2], "rb") as file:
-    os.fsync(file.fileno())
-print("seconds:", time.perf_counter() - start)
-"""
+# A block of a 7B Llama, in float32.
+LLAMA_BLOCK = dict.fromkeys("qkvo", (4096, 4096)) | {
+    "gate": (11008, 4096),
+    "up": (11008, 4096),
+    "down": (4096, 11008),
+}
+LLAMA_BLOCK_BYTES = 4 * sum(map(math.prod, LLAMA_BLOCK.values()))
 
 
 def shapes_of(layers: int, hidden: int, inner: int, vocabulary: int) -> dict[str, tuple[int, ...]]:
@@ -40,13 +35,22 @@ def shapes_of(layers: int, hidden: int, inner: int, vocabulary: int) -> dict[str
 
 def save_random(path: Path, shapes: dict[str, tuple[int, ...]], dtype: str) -> None:
     """Saves with torch.save. Values repeat with a prime period, which is quick to make."""
-    import torch
-
     torch.manual_seed(0)
     pool = torch.randn(1_000_003).to(getattr(torch, dtype))
     tensors = {}
     for name, shape in shapes.items():
         count = torch.Size(shape).numel()
-        flat = pool.repeat(count // len(pool) + 1)[:count].clone()
-        tensors[name] = flat.view(shape)
+        flat = pool if count <= len(pool) else pool.repeat(count // len(pool) + 1)
+        tensors[name] = flat[:count].clone().view(shape)
     torch.save(tensors, path)
+
+
+def save_llama_blocks(path: Path, blocks: int) -> None:
+    """Each tensor is a different stretch of one array, so any number take little memory."""
+    shapes = {f"{i}.{name}": shape for i in range(blocks) for name, shape in LLAMA_BLOCK.items()}
+    pool = np.random.default_rng(0).random(50_000_000, dtype=np.float32)
+    state = {
+        name: torch.from_numpy(pool[start : start + rows * columns].reshape(rows, columns))
+        for start, (name, (rows, columns)) in enumerate(shapes.items())
+    }
+    torch.save(state, path)

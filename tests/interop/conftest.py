@@ -1,4 +1,5 @@
 import pytest
+
 from programs import running_daemon
 
 
