@@ -1,0 +1,100 @@
+"""A job past each stated limit, and the words that its refusal must have."""
+
+import json
+import struct
+import zipfile
+from collections.abc import Callable
+from pathlib import Path
+
+from programs import ROOT
+
+TINY = ROOT / "tests" / "data" / "torch" / "tiny.pt"
+MIB = 1 << 20
+
+# Writes its files in a folder, and returns the input and flags of `pdconv convert`.
+Job = Callable[[Path], list[object]]
+
+
+def file_of(data: Callable[[], bytes]) -> Job:
+    def write(folder: Path) -> list[object]:
+        (folder / "input").write_bytes(data())
+        return [folder / "input"]
+
+    return write
+
+
+def safetensors(header: Callable[[], str]) -> Job:
+    return file_of(lambda: struct.pack("<Q", len(text := header().encode())) + text)
+
+
+def empty_tensor(name: object, rank: int = 1) -> str:
+    return f'"{name}":{{"dtype":"U8","shape":{[0] * rank},"data_offsets":[0,0]}}'
+
+
+def view(size: int = 1) -> bytes:
+    """The pickle of a vector that repeats one float."""
+    return (
+        b"ctorch._utils\n_rebuild_tensor\n((Vstorage\nctorch\nFloatStorage\nV0\nVcpu\nK\1tQ"
+        b"K\0(I%d\nt(K\0ttR" % size
+    )
+
+
+def pickled(data: Callable[[], bytes], method: int = zipfile.ZIP_STORED) -> Job:
+    def write(folder: Path) -> list[object]:
+        with zipfile.ZipFile(folder / "input", "w", method, compresslevel=1) as archive:
+            archive.writestr("model/data.pkl", data() + b".")
+            archive.writestr("model/data/0", b"\1\0\0\0")
+        return [folder / "input"]
+
+    return write
+
+
+def nested_torch7() -> bytes:
+    # A table of one pair, whose key is the number 1 and whose value is the next.
+    return b"".join(struct.pack("<iiiid", 3, i + 1, 1, 1, 1) for i in range(1_000_000))
+
+
+def with_file(flag: str, text: Callable[[], str]) -> Job:
+    def write(folder: Path) -> list[object]:
+        (folder / "mapping.yaml").write_text(text())
+        return [TINY, flag, folder / "mapping.yaml"]
+
+    return write
+
+
+def recipe(steps: Callable[[], list[object]]) -> Job:
+    return with_file("--recipe", lambda: json.dumps({"steps": steps()}))
+
+
+def multiplying_aliases() -> str:
+    levels = [f"  a{i + 1}: &a{i + 1} [{', '.join([f'*a{i}'] * 9)}]\n" for i in range(12)]
+    return "let:\n  a0: &a0 [x]\n" + "".join(levels) + "steps: [{drop: *a12}]\n"
+
+
+DOUBLING = [{"match": "fc.bias", "copy": "twin"}, {"match": "fc.bias", "concat": {"with": "twin"}}]
+
+JOBS: dict[str, tuple[Job, str]] = {
+    "a pickle nested a million deep": (pickled(lambda: view() + b"\x85" * 10**6), "256"),
+    "JSON nested a million deep": (safetensors(lambda: '{"__metadata__":' + "[" * 10**6), "256"),
+    "Torch7 nested a million deep": (file_of(nested_torch7), "limit"),
+    "2^40 names in a small pickle": (pickled(lambda: view() + b"2\x86" * 40), "1000000 tensors"),
+    "1,000,001 tensors": (
+        safetensors(lambda: "{" + ",".join(map(empty_tensor, range(10**6 + 1))) + "}"),
+        "1000000 tensors|raise --memory",
+    ),
+    "64 million opcodes": (pickled(lambda: b"N0" * 32_000_001), "64000000 opcodes"),
+    "a pickle that inflates to 300 MiB": (
+        pickled(lambda: b"N0" * (150 * MIB), zipfile.ZIP_DEFLATED),
+        "raise --memory",
+    ),
+    "33 axes": (safetensors(lambda: "{" + empty_tensor("w", 33) + "}"), "32"),
+    "a name over 4 KiB": (safetensors(lambda: "{" + empty_tensor("w" * 4097) + "}"), "limit of 4"),
+    "a header over 100 MB": (safetensors(lambda: "{" + " " * 10**8 + "}"), "limit"),
+    "terabytes by stride 0": (pickled(lambda: view(1 << 40)), "16 GiB"),
+    "terabytes by concat": (recipe(lambda: DOUBLING * 40), "limit"),
+    "a recipe over 1 MiB": (with_file("--recipe", lambda: "#" * (MIB + 1)), "1.0 MiB"),
+    "10,001 steps": (recipe(lambda: [{"keep": "*"}] * 10_001), "10000 steps"),
+    "a recipe that uses itself": (recipe(lambda: [{"use": "./mapping.yaml"}]), "itself"),
+    "aliases that multiply": (with_file("--recipe", multiplying_aliases), "limit"),
+    "a name map over 64 MiB": (with_file("--name-map", lambda: "\n" * (64 * MIB + 1)), "64.0 MiB"),
+}
