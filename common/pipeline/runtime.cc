@@ -37,6 +37,8 @@ void TuneProcess() {
   // Left alone, the allocator keeps large freed buffers, and a heap for each of many threads.
   mallopt(M_MMAP_THRESHOLD, 256 * kKiB);
   mallopt(M_ARENA_MAX, 4);
+  // Merging freed blocks at once is quicker than finding a million of them again later.
+  mallopt(M_MXFAST, 0);
   rlimit files{};
   if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
     files.rlim_cur = files.rlim_max;

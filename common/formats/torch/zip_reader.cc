@@ -80,24 +80,22 @@ class TorchZip {
   }
 
  private:
-  std::optional<zip::Member> Find(const std::string& name) const {
-    return archive_.Find(folder_ + name);
-  }
+  std::optional<zip::Member> Find(const std::string& name) { return archive_.Find(folder_ + name); }
 
-  zip::Member Require(const std::string& name) const {
+  zip::Member Require(const std::string& name) {
     std::optional<zip::Member> member = Find(name);
     if (!member) Refuse("its zip lacks the entry {}; save or fetch it again", Quote(name));
     return *std::move(member);
   }
 
-  std::string ReadText(const std::string& name) const {
+  std::string ReadText(const std::string& name) {
     const std::optional<zip::Member> member = Find(name);
     if (!member) return "";
     const SourcePtr text = archive_.Load(*member);
     return ReadBytes(*text, 0, text->size());
   }
 
-  bool IsBigEndian() const {
+  bool IsBigEndian() {
     const std::string order = ReadText("byteorder");
     if (order != "big" && order != "little" && !order.empty()) {
       Refuse("its byte order is neither little nor big; it is damaged, so save or fetch it again");

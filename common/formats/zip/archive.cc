@@ -6,7 +6,6 @@
 #include "common/base/text.h"
 #include "common/formats/zip/inflate.h"
 #include "common/formats/zip/records.h"
-#include "common/io/byte_reader.h"
 #include "common/io/checksum.h"
 
 namespace pdconv::zip {
@@ -16,8 +15,6 @@ constexpr uint16_t kStored = 0;
 constexpr uint16_t kDeflated = 8;
 constexpr uint16_t kEncryptedFlag = 1;
 constexpr uint64_t kBestDeflateRatio = 1032;
-// Enough to take a usual directory record in one read.
-constexpr uint64_t kUsualRecordBytes = 256;
 
 [[noreturn]] void RefuseDamage(std::string_view fault) {
   Refuse("its zip {}; the file is damaged, so save or fetch it again", fault);
@@ -82,6 +79,11 @@ Directory FindDirectory(const Source& file) {
   return directory;
 }
 
+SourcePtr DirectoryBytes(const SourcePtr& file) {
+  const Directory directory = FindDirectory(*file);
+  return Subrange(file, directory.offset, directory.size);
+}
+
 DirectoryRecord ParseRecord(std::string_view bytes) {
   const auto record = Parse<DirectoryRecord>(bytes);
   if (record.signature != DirectoryRecord::kSignature) RefuseDamage("directory has a bad record");
@@ -137,54 +139,57 @@ bool IsZip(std::string_view head) { return head.starts_with("PK\3\4"); }
 
 Archive::Archive(SourcePtr file, std::string label, const Inputs& inputs,
                  const std::function<bool(std::string_view)>& on_name)
-    : file_(std::move(file)), label_(std::move(label)) {
-  const Directory directory = FindDirectory(*file_);
-  ByteReader reader(Subrange(file_, directory.offset, directory.size));
-  while (reader.remaining() > 0) {
+    : file_(std::move(file)), label_(std::move(label)), directory_(DirectoryBytes(file_)) {
+  while (directory_.remaining() > 0) {
     inputs.CheckCancelled();
-    const uint64_t offset = directory.offset + reader.position();
-    const DirectoryRecord record = ParseRecord(reader.View(sizeof(DirectoryRecord)));
-    const std::string name = NormalName(reader.View(record.name_length));
-    reader.Skip(record.extra_length + record.comment_length);
-    slots_.push_back({std::hash<std::string_view>()(name), offset});
-    if (on_name(name)) DataOffset(ReadRecord(offset));
+    const uint64_t offset = directory_.position();
+    const Member member = ReadRecord();
+    slots_.push_back({std::hash<std::string_view>()(member.name), offset});
+    if (on_name(member.name)) DataOffset(member);
   }
   // Writers without zip64 let the count wrap around.
-  if (static_cast<uint16_t>(slots_.size()) != static_cast<uint16_t>(directory.members)) {
+  if (static_cast<uint16_t>(slots_.size()) !=
+      static_cast<uint16_t>(FindDirectory(*file_).members)) {
     RefuseDamage("directory does not list every entry");
   }
   slots_.shrink_to_fit();
   std::ranges::sort(slots_, {}, &Slot::name_hash);
+  CheckNamesDiffer();
 }
 
-Member Archive::ReadRecord(uint64_t offset) const {
-  std::string bytes =
-      ReadBytes(*file_, offset, std::min(kUsualRecordBytes, file_->size() - offset));
-  const DirectoryRecord record = ParseRecord(bytes);
-  const size_t length = sizeof record + record.name_length + record.extra_length;
-  if (length > bytes.size()) bytes = ReadBytes(*file_, offset, length);
-  const std::string_view rest = std::string_view(bytes).substr(sizeof record);
-  Member member{.name = NormalName(rest.substr(0, record.name_length)),
+Member Archive::ReadRecord() {
+  const DirectoryRecord record = ParseRecord(directory_.View(sizeof(DirectoryRecord)));
+  Member member{.name = NormalName(directory_.View(record.name_length)),
                 .flags = record.flags,
                 .method = record.method,
                 .crc32 = record.crc32,
                 .stored_size = record.stored_size,
                 .size = record.size,
                 .header_offset = record.header_offset};
-  ApplyZip64(rest.substr(record.name_length, record.extra_length), member);
+  ApplyZip64(directory_.View(record.extra_length), member);
+  directory_.Skip(record.comment_length);
   return member;
 }
 
-std::optional<Member> Archive::Find(std::string_view name) const {
-  std::optional<Member> found;
-  const size_t hash = std::hash<std::string_view>()(name);
-  for (const Slot& slot : std::ranges::equal_range(slots_, hash, {}, &Slot::name_hash)) {
-    Member member = ReadRecord(slot.record_offset);
-    if (member.name != name) continue;
-    if (found) RefuseDamage(fmt::format("has two entries named {}", Quote(name)));
-    found = std::move(member);
+// Two names that only share a hash count too: that takes design, never chance.
+void Archive::CheckNamesDiffer() {
+  const auto twin = std::ranges::adjacent_find(slots_, {}, &Slot::name_hash);
+  if (twin == slots_.end()) return;
+  directory_.Seek(twin->record_offset);
+  RefuseDamage(fmt::format("has two entries named {}", Quote(ReadRecord().name)));
+}
+
+std::optional<Member> Archive::Find(std::string_view name) {
+  // Storages are mostly wanted in the order in which they were written.
+  if (directory_.remaining() > 0) {
+    if (Member next = ReadRecord(); next.name == name) return next;
   }
-  return found;
+  const size_t hash = std::hash<std::string_view>()(name);
+  const auto slot = std::ranges::lower_bound(slots_, hash, {}, &Slot::name_hash);
+  if (slot == slots_.end() || slot->name_hash != hash) return std::nullopt;
+  directory_.Seek(slot->record_offset);
+  Member member = ReadRecord();
+  return member.name == name ? std::optional(std::move(member)) : std::nullopt;
 }
 
 uint64_t Archive::DataOffset(const Member& member) const {

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "common/io/byte_reader.h"
 #include "common/io/inputs.h"
 #include "common/io/source.h"
 
@@ -26,7 +27,7 @@ struct Member {
 };
 
 // A zip or zip64 archive of stored and deflated members. It keeps 16 bytes for each member, and
-// reads the directory again on each look-up. Damage fails with kInvalid.
+// reads the directory again on each look-up. Damage fails with kInvalid. For one thread.
 class Archive {
  public:
   // `label` names the archive in errors that arise later, when a member's bytes are checked.
@@ -35,7 +36,7 @@ class Archive {
   Archive(SourcePtr file, std::string label, const Inputs& inputs,
           const std::function<bool(std::string_view)>& on_name);
 
-  std::optional<Member> Find(std::string_view name) const;
+  std::optional<Member> Find(std::string_view name);
 
   // For payloads: reads only the member's header. The engine inflates it and checks its CRC.
   SourcePtr Open(const Member& member) const;
@@ -48,13 +49,16 @@ class Archive {
     uint64_t record_offset;
   };
 
-  Member ReadRecord(uint64_t offset) const;
+  // The record at the cursor.
+  Member ReadRecord();
+  void CheckNamesDiffer();
   uint64_t DataOffset(const Member& member) const;
   SourcePtr StoredBytes(const Member& member) const;
   Checksum ChecksumOf(const Member& member) const;
 
   SourcePtr file_;
   std::string label_;
+  ByteReader directory_;
   std::vector<Slot> slots_;  // Sorted by hash.
 };
 
