@@ -43,6 +43,12 @@ Folder Destination::MakeParent() const {
   return folder;
 }
 
+std::shared_ptr<Spool> Destination::TryMakeSpool() const {
+  const auto parent = FindParent();
+  Descriptor file = parent ? parent->TryOpen(".", O_RDWR | O_TMPFILE) : Descriptor();
+  return file ? std::make_shared<Spool>(std::move(file), path_) : nullptr;
+}
+
 void Destination::CheckApartFrom(const Inputs& inputs) const {
   const auto parent = FindParent();
   if (!parent || !parent->Status(name_)) return;

@@ -25,6 +25,8 @@ class Destination {
   std::optional<Folder> FindParent() const;
   // Makes the folders that are missing.
   Folder MakeParent() const;
+  // A nameless file beside the output. Null if its folder is missing or can hold no such file.
+  std::shared_ptr<Spool> TryMakeSpool() const;
 
   // Fails with kInvalid if the output is, or holds, an input.
   void CheckApartFrom(const Inputs& inputs) const;

@@ -12,20 +12,25 @@
 namespace pdconv {
 
 // A nameless scratch file for one job's decoded payloads. Any thread may call.
-class Spool {
+class Spool final : public Source {
  public:
   // `file` is open for reading and writing. `path` names its folder in errors.
   Spool(Descriptor file, std::string path) : file_(std::move(file)), path_(std::move(path)) {}
 
   uint64_t Allocate(uint64_t length) { return end_.fetch_add(length); }
   void Write(uint64_t offset, std::span<const std::byte> bytes) const;
-  void Read(uint64_t offset, std::span<std::byte> out) const { file_.Read(offset, out, path_); }
+  uint64_t size() const override { return end_; }
+  void Read(uint64_t offset, std::span<std::byte> out) const override {
+    file_.Read(offset, out, path_);
+  }
 
  private:
   Descriptor file_;
   std::string path_;
   std::atomic<uint64_t> end_ = 0;
 };
+
+using SpoolMaker = std::function<std::shared_ptr<Spool>()>;
 
 // Bytes that can only be produced from start to end: deflate, or numbers and bytes spelled as
 // text. Describing them costs nothing; a job decodes those that it uses to its spool, in parallel.

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "common/base/cancellation.h"
+#include "common/io/encoded_source.h"
 #include "common/io/file_system.h"
 #include "common/io/source.h"
 
@@ -31,6 +32,11 @@ class Inputs {
   // A whole small file. Fails with kInvalid past `max_bytes`.
   std::string ReadWhole(std::string_view path, uint64_t max_bytes);
 
+  // For a reader that must decode a whole file just to list it: where to keep the result, so that
+  // the job need not decode it again. Null if the job will read no data, or has no such place yet.
+  std::shared_ptr<Spool> MakeSpool() const { return make_spool_ ? make_spool_() : nullptr; }
+  void set_spool_maker(SpoolMaker maker) { make_spool_ = std::move(maker); }
+
   // Long loops call this now and then.
   void CheckCancelled() const {
     if (cancellation_ != nullptr) cancellation_->Check();
@@ -51,6 +57,7 @@ class Inputs {
  private:
   FileSystem files_;
   const Cancellation* cancellation_;
+  SpoolMaker make_spool_;
   std::vector<std::shared_ptr<const InputFile>> in_order_;
   std::unordered_map<std::string_view, size_t> index_by_path_;
   uint64_t total_bytes_ = 0;

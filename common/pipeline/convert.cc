@@ -223,8 +223,10 @@ void DryRun(const v1::Conversion& conversion, const JobContext& context, const L
 
 v1::Report Convert(const v1::Conversion& conversion, const JobContext& context) {
   v1::Report report;
-  RunJob(context, conversion.working_directory(),
-         [&](Inputs& inputs) { report = Conversion(conversion, context, inputs).Run(); });
+  RunJob(context, conversion.working_directory(), [&](Inputs& inputs) {
+    inputs.set_spool_maker([&] { return DestinationOf(conversion, context.files).TryMakeSpool(); });
+    report = Conversion(conversion, context, inputs).Run();
+  });
   return report;
 }
 

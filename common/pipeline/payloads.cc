@@ -34,8 +34,7 @@ void Payloads::Add(const Source& source, std::string_view name) {
   source.ForEachDependency([&](const Source& dependency) { Add(dependency, name); });
 }
 
-void Payloads::Decode(TaskGroup& tasks, const Inputs& inputs,
-                      const std::function<std::shared_ptr<Spool>()>& make_spool,
+void Payloads::Decode(TaskGroup& tasks, const Inputs& inputs, const SpoolMaker& make_spool,
                       ProgressCounter& progress) {
   if (encoded_.empty()) return;
   uint64_t total = 0;

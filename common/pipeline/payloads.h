@@ -23,8 +23,8 @@ class Payloads {
 
   // Call before the tensors are read. If any is encoded, this is a phase of its own, and calls
   // `make_spool` once for the job. `inputs` bounds how far the payloads may expand.
-  void Decode(TaskGroup& tasks, const Inputs& inputs,
-              const std::function<std::shared_ptr<Spool>()>& make_spool, ProgressCounter& progress);
+  void Decode(TaskGroup& tasks, const Inputs& inputs, const SpoolMaker& make_spool,
+              ProgressCounter& progress);
 
   // Call after posting the reads of `fraction` of the tensors. Those reads sum most bytes; this
   // posts tasks for what they leave out, right behind them, so that a cold input is read once.

@@ -1,3 +1,5 @@
+#include <zlib.h>
+
 #include <thread>
 
 #include "tests/pipeline/job_fixture.h"
@@ -22,6 +24,28 @@ TEST_F(Converting, ReplacesAnOutputOnlyWhenAskedAndNeverAnInput) {
   fs::create_hard_link(request_.input(), out_ / "twin.safetensors");
   request_.set_output(out_ / "twin.safetensors");
   EXPECT_THAT(Running(), IsRefused("is the input"));
+}
+
+TEST_F(Converting, InflatesAGzippedTarOnceIfThereIsAFolderToKeepItIn) {
+  Table table = {Layout::kPaddle, {{"w", Counting({600})}}};
+  Inputs none;
+  const std::string tar = BytesOf(LayOut(table, {"v2-tar"}, none).files.front());
+  gzFile zipped = gzopen(request_.input().c_str(), "wb");
+  gzwrite(zipped, tar.data(), tar.size());
+  ASSERT_EQ(gzclose(zipped), Z_OK);
+  request_.clear_mapping();
+
+  bool inflated_again = false;
+  const Adjust watch = At(v1::Progress::DECODING, [&](JobContext&) { inflated_again = true; });
+  Run(watch);
+  EXPECT_FALSE(inflated_again);
+  request_.set_output(out_ / "new/model.pdparams");
+  Run(watch);
+  EXPECT_TRUE(inflated_again);
+  Snapshot written = Written();
+  EXPECT_EQ(written.size(), 3);
+  EXPECT_THAT(written["model.pdparams"], ::testing::HasSubstr(BytesOf(Counting({600}))));
+  EXPECT_EQ(written["model.pdparams"], written["new/model.pdparams"]);
 }
 
 TEST_F(Converting, MakesMissingFoldersAndFillsAnEmptyOne) {

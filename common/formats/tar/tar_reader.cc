@@ -165,6 +165,7 @@ std::vector<TarMember> ReadGzippedTar(const SourcePtr& archive, const std::strin
   tar::Scanner scanner(kSmallTarMember + 1);
   uint64_t size = 0;
   std::string gathered;
+  const std::shared_ptr<Spool> spool = inputs.MakeSpool();
   const auto scan = [&](std::span<const std::byte> bytes) {
     inputs.CheckCancelled();
     const std::string_view piece(reinterpret_cast<const char*>(bytes.data()), bytes.size());
@@ -173,6 +174,7 @@ std::vector<TarMember> ReadGzippedTar(const SourcePtr& archive, const std::strin
     if (size > MaxOutputBytes(archive->size())) {
       Refuse("it inflates past the limit of {}", FormatSize(MaxOutputBytes(archive->size())));
     }
+    if (spool) spool->Write(spool->Allocate(bytes.size()), bytes);
     while (!scanner.done() && scanner.offset() <= size) {
       gathered += piece.substr(scanner.offset() + gathered.size() - start,
                                scanner.length() - gathered.size());
@@ -185,6 +187,7 @@ std::vector<TarMember> ReadGzippedTar(const SourcePtr& archive, const std::strin
   } catch (const NotATar&) {
     return {};
   }
+  if (spool) return scanner.TakeMembers(spool);
   return scanner.TakeMembers(std::make_shared<EncodedSource>(size, label, inflate));
 }
 

@@ -24,8 +24,8 @@ std::vector<TarMember> ReadTar(const SourcePtr& archive);
 inline constexpr uint64_t kSmallTarMember = 2048;
 
 // The same for a gzipped archive, which this inflates once to find them; none if it is no tar.
-// Members of up to kSmallTarMember bytes are kept in memory. The rest lie in one EncodedSource,
-// which `label` names in errors.
+// Members of up to kSmallTarMember bytes are kept in memory. The rest lie in the inputs' spool or,
+// with none, in one EncodedSource, which `label` names in errors.
 std::vector<TarMember> ReadGzippedTar(const SourcePtr& archive, const std::string& label,
                                       const Inputs& inputs);
 
