@@ -11,6 +11,8 @@
 #include <csignal>
 #include <mutex>
 
+#include "common/base/sizes.h"
+
 namespace pdconv {
 namespace {
 
@@ -27,9 +29,7 @@ struct OpenFileMapping {
 class BusErrorGuard {
  public:
   explicit BusErrorGuard(const ipc::mapped_region& region)
-      : end_(static_cast<std::byte*>(region.get_address()) + region.get_size()),
-        begin_(static_cast<std::byte*>(region.get_address()) -
-               reinterpret_cast<uintptr_t>(region.get_address()) % region.get_page_size()) {
+      : begin_(static_cast<std::byte*>(region.get_address())), end_(begin_ + region.get_size()) {
     static std::once_flag installed;
     std::call_once(installed, [] {
       struct sigaction action{};
@@ -58,8 +58,8 @@ class BusErrorGuard {
   static inline thread_local std::atomic<BusErrorGuard*> active = nullptr;
   static inline struct sigaction earlier_action{};
 
-  std::byte* end_;
   std::byte* begin_;
+  std::byte* end_;
   std::atomic<bool> fired_ = false;
 };
 
@@ -77,15 +77,18 @@ bool SuitsMapping(const Descriptor& file) {
 
 bool VisitMappedRange(const Descriptor& file, uint64_t offset, uint64_t length,
                       std::string_view path, const Source::Visitor& visit) {
+  // In whole huge pages, which the kernel maps with one entry each where the cache holds them so.
+  const uint64_t start = RoundDown(offset, kHugePageBytes);
+  const uint64_t end = RoundUp(offset + length, kHugePageBytes);
   ipc::mapped_region region;
   try {
     region = ipc::mapped_region(OpenFileMapping{file.get()}, ipc::read_only,
-                                static_cast<ipc::offset_t>(offset), length, nullptr, MAP_POPULATE);
+                                static_cast<ipc::offset_t>(start), end - start);
   } catch (const ipc::interprocess_exception&) {
     return false;
   }
   const BusErrorGuard guard(region);
-  visit(static_cast<const std::byte*>(region.get_address()));
+  visit(static_cast<const std::byte*>(region.get_address()) + (offset - start));
   if (guard.fired()) FailChanged(path);
   return true;
 }

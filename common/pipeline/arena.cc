@@ -12,19 +12,19 @@
 namespace pdconv {
 namespace {
 
-constexpr uint64_t kHugePageBytes = 2 * kMiB;
+constexpr uint64_t kBuffersInFlight = 3;
 
 }  // namespace
 
-Arena::Arena(uint64_t size) : size_(RoundDown(size, kHugePageBytes)) {
+Arena::Arena(uint64_t size, uint64_t first_reach) : size_(RoundDown(size, kHugePageBytes)) {
   void* mapping = mmap(nullptr, size_ + kHugePageBytes, PROT_READ | PROT_WRITE,
                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (mapping == MAP_FAILED) throw std::bad_alloc();
   mapping_ = static_cast<std::byte*>(mapping);
-  std::byte* start = mapping_ + -reinterpret_cast<uintptr_t>(mapping) % kHugePageBytes;
+  start_ = mapping_ + -reinterpret_cast<uintptr_t>(mapping) % kHugePageBytes;
   // Huge pages spare a transpose its TLB misses, and let the disk take long requests.
-  madvise(start, size_, MADV_HUGEPAGE);
-  free_.emplace(start, size_);
+  madvise(start_, size_, MADV_HUGEPAGE);
+  Reach(first_reach);
 }
 
 Arena::~Arena() { munmap(mapping_, size_ + kHugePageBytes); }
@@ -37,6 +37,7 @@ uint64_t Arena::in_use() const {
 Arena::Lease Arena::Borrow(uint64_t bytes, const std::function<void()>& while_waiting) {
   bytes = RoundUp(std::max<uint64_t>(bytes, 1), kBlockBytes);
   std::unique_lock lock(mutex_);
+  Reach(kBuffersInFlight * bytes);
   const auto place = waiting_.insert(waiting_.end(), bytes);
   const auto leave_queue = [&] {
     waiting_.erase(place);
@@ -65,7 +66,7 @@ Arena::Lease Arena::Borrow(uint64_t bytes, const std::function<void()>& while_wa
 
 std::byte* Arena::TryTake(uint64_t bytes) {
   // Large buffers come from alternate ends, so that one can be filled while another is written.
-  const bool large = bytes > size_ / 8;
+  const bool large = bytes > reach_ / 8;
   const bool from_top = large && next_large_from_top_;
   auto gap = free_.end();
   for (auto next = free_.begin(); next != free_.end(); ++next) {
@@ -84,6 +85,17 @@ std::byte* Arena::TryTake(uint64_t bytes) {
 void Arena::Return(std::byte* start, uint64_t bytes) {
   const std::lock_guard lock(mutex_);
   in_use_ -= bytes;
+  AddFree(start, bytes);
+}
+
+void Arena::Reach(uint64_t bytes) {
+  bytes = std::min(RoundUp(bytes, kHugePageBytes), size_);
+  if (bytes <= reach_) return;
+  AddFree(start_ + reach_, bytes - reach_);
+  reach_ = bytes;
+}
+
+void Arena::AddFree(std::byte* start, uint64_t bytes) {
   if (const auto after = free_.extract(start + bytes)) bytes += after.mapped();
   const auto gap = free_.emplace(start, bytes).first;
   if (gap != free_.begin()) {

@@ -18,8 +18,9 @@ class Arena {
   // Block-aligned memory, returned to the arena when the last copy goes.
   using Lease = std::shared_ptr<std::byte>;
 
-  // Pages become resident only when first used.
-  explicit Arena(uint64_t size);
+  // Touching a page for the first time costs more than filling it. So only `first_reach` bytes are
+  // lent at first, and more as buffers grow: enough to fill one while others are written.
+  Arena(uint64_t size, uint64_t first_reach);
   Arena(const Arena&) = delete;
   Arena& operator=(const Arena&) = delete;
   ~Arena();
@@ -33,9 +34,14 @@ class Arena {
  private:
   std::byte* TryTake(uint64_t bytes);
   void Return(std::byte* start, uint64_t bytes);
+  // The caller holds the mutex.
+  void Reach(uint64_t bytes);
+  void AddFree(std::byte* start, uint64_t bytes);
 
   uint64_t size_;
   std::byte* mapping_;
+  std::byte* start_;
+  uint64_t reach_ = 0;
   mutable std::mutex mutex_;
   std::condition_variable changed_;
   std::map<std::byte*, uint64_t> free_;

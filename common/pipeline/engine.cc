@@ -17,12 +17,13 @@ constexpr int kDiskThreads = 8;
 // A compute thread's scratch, and a decoder's.
 constexpr uint64_t kBytesPerThread = kReadScratchBytes + kMiB;
 constexpr uint64_t kMaxArenaBytes = kGiB;
+constexpr uint64_t kPlainWindowBytes = 4 * kMiB;
 
 int AffordableThreads(uint64_t memory, int wanted) {
   const uint64_t threads =
       wanted > 0 ? wanted : std::min(std::thread::hardware_concurrency(), kMaxDefaultThreads);
   // Past a share of the memory, the buffers need it more.
-  const uint64_t affordable = std::max(memory / 3, std::min(memory / 2, 2 * kBytesPerThread));
+  const uint64_t affordable = std::max(memory / 3, std::min(memory * 3 / 5, 2 * kBytesPerThread));
   return static_cast<int>(std::max<uint64_t>(std::min(threads, affordable / kBytesPerThread), 1));
 }
 
@@ -45,13 +46,14 @@ struct Engine::Pools {
 
 Engine::Engine(uint64_t memory, int threads)
     : threads_(AffordableThreads(memory, threads)),
-      arena_(ArenaBytes(memory, threads_)),
+      arena_(ArenaBytes(memory, threads_), (threads_ + kDiskThreads) * kPlainWindowBytes),
       pools_(std::make_unique<Pools>(threads_)) {}
 
 Engine::~Engine() = default;
 
 WindowLimits Engine::window_limits() const {
-  return {.plain_bytes = std::min(4 * kMiB, arena_.size() / 8), .large_bytes = arena_.size() / 2};
+  return {.plain_bytes = std::min(kPlainWindowBytes, arena_.size() / 8),
+          .large_bytes = arena_.size() / 2};
 }
 
 void Engine::Post(Pool pool, std::function<void()> task) {

@@ -20,6 +20,8 @@ namespace pdconv {
 namespace {
 
 constexpr size_t kMaxPackedFills = 2048;
+// Up to here, going over the input again costs less than the short writes of tiles.
+constexpr uint64_t kMaxSlabPasses = 8;
 // A direct write costs about this many reads from the page cache.
 constexpr double kWriteCostInReads = 50;
 // Keeps a band's seams to a tenth of the arena.
@@ -123,7 +125,7 @@ class WindowCutter {
   }
 
   bool CutTiles() {
-    if (tensor_.rank() != 2 || tensor_.byte_count() <= large_bytes_ ||
+    if (tensor_.rank() != 2 || tensor_.byte_count() <= kMaxSlabPasses * large_bytes_ ||
         !IsRearrangedAt(tensor_, 0)) {
       return false;
     }

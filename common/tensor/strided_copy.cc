@@ -1,7 +1,8 @@
 // A block is halved until its input fits in memory, and then fetched in the cheapest way:
 //   - long runs that need no change are read straight into place;
 //   - a dense range is mapped, and rearranged from the page cache;
-//   - thin strips of long rows are read row by row, since mapping them would map the rows whole.
+//   - thin strips of very long rows are read row by row, since mapping them would map the rows
+//   whole.
 #include "common/tensor/strided_copy.h"
 
 #include <algorithm>
@@ -15,8 +16,9 @@ constexpr int64_t kMaxMappedBytes = 4 * kMiB;
 constexpr int64_t kGatherBytes = 2 * kMiB;
 constexpr int64_t kNestedGatherBytes = 128 * kKiB;
 constexpr int64_t kConvertBytes = 256 * kKiB;
-// Reading through a gap this long costs about as much as another system call.
+// Reading through a gap this long, or mapping it, costs about as much as another system call.
 constexpr int64_t kMaxGapBytes = 4 * kKiB;
+constexpr int64_t kMaxMappedGapBytes = 32 * kKiB;
 constexpr int64_t kMinDirectRunBytes = 8 * kKiB;
 // Halving stops short of output runs that would waste most of their cache lines.
 constexpr int64_t kMinOutputRunBytes = 512;
@@ -56,10 +58,11 @@ struct InputRuns {
   int64_t length;
   int64_t count = 1;
 
-  InputRuns(const Block& block, int64_t unit) : outer_rank(block.dims.size()), length(unit) {
+  InputRuns(const Block& block, int64_t unit, int64_t max_gap)
+      : outer_rank(block.dims.size()), length(unit) {
     for (; outer_rank > 0; --outer_rank) {
       const Block::Dim& dim = block.dims[outer_rank - 1];
-      if (dim.from_stride > length + kMaxGapBytes) break;
+      if (dim.from_stride > length + max_gap) break;
       length += (dim.size - 1) * dim.from_stride;
     }
     for (size_t axis = 0; axis < outer_rank; ++axis) count *= block.dims[axis].size;
@@ -88,18 +91,24 @@ class Copier {
   void Copy(Block block) {
     block.Simplify(from_unit_, to_unit_);
     if (ReadInPlace(block)) return;
-    const InputRuns runs(block, from_unit_);
-    if (mappable_ && runs.count == 1 && runs.length <= kMaxMappedBytes) {
-      mappable_ = source_.VisitMapped(block.from, runs.length, [&](const std::byte* bytes) {
+    const InputRuns dense(block, from_unit_, kMaxMappedGapBytes);
+    if (mappable_ && dense.count == 1) {
+      if (dense.length > kMaxMappedBytes) return CopyHalves(block);
+      mappable_ = source_.VisitMapped(block.from, dense.length, [&](const std::byte* bytes) {
         Place(bytes, {0, block.to, block.dims});
       });
       if (mappable_) return;
     }
+    const InputRuns runs(block, from_unit_, kMaxGapBytes);
     if (runs.length <= gather_.capacity() / runs.count) return Gather(block, runs);
-    for (const Block& half : Halve(block, /*by_input=*/true)) Copy(half);
+    CopyHalves(block);
   }
 
  private:
+  void CopyHalves(const Block& block) {
+    for (const Block& half : Halve(block, /*by_input=*/true)) Copy(half);
+  }
+
   bool ReadInPlace(const Block& block) const {
     const Block::Dim& line = block.dims.back();
     const size_t length = line.size * to_unit_;

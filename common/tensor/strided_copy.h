@@ -10,7 +10,7 @@
 namespace pdconv {
 
 // The most that one thread keeps resident for CopyStrided(): mapped input and scratch buffers.
-inline constexpr uint64_t kReadScratchBytes = 8 * kMiB;
+inline constexpr uint64_t kReadScratchBytes = 10 * kMiB;
 
 // How deep sources that themselves call CopyStrided() may nest within that memory.
 inline constexpr int kMaxNestedReads = 6;

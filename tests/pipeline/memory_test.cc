@@ -49,7 +49,7 @@ TEST(Runtime, LargePlansTakeTurnsAndASmallOnePassesThem) {
 }
 
 TEST(Arena, LendsDisjointBuffersAndReusesThem) {
-  Arena arena(8 * kMiB);
+  Arena arena(8 * kMiB, 2 * kMiB);
   const auto never_waits = [] { throw std::logic_error("would wait"); };
   Arena::Lease small = arena.Borrow(1, never_waits);
   Arena::Lease low = arena.Borrow(3 * kMiB, never_waits);

@@ -95,7 +95,7 @@ TEST(Windows, CoverAFileExactlyOnceWhateverTheirSize) {
 }
 
 TEST(Stream, WritesATallTransposeInTiles) {
-  const OutputFile file{"", {{"head", Counting({70'001, 37}).Transpose()}, {"tail"}}};
+  const OutputFile file{"", {{"head", Counting({70'001, 131}).Transpose()}, {"tail"}}};
   Engine engine(kMinEngineBytes, 2);
   int tiles = 0;
   Assembled(file, engine.window_limits(), tiles);
