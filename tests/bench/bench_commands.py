@@ -1,7 +1,6 @@
 """The commands other than convert, in-process and through the daemon, beside Python."""
 
 import pickle
-import sys
 from collections.abc import Callable
 from pathlib import Path
 
@@ -60,8 +59,6 @@ def main() -> None:
             )
             remove(written)
     remove(OUTPUT)
-    start = measure([sys.executable, "-c", "import paddle, torch"], NOTHING, runs=3).seconds
-    rows.append(["Starting Python and importing both frameworks", "", "", start])
     print_table("Commands on 2 GB, in seconds", ["Command", "CLI", "Daemon", "Python"], rows)
 
 

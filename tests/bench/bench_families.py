@@ -7,7 +7,7 @@ from pathlib import Path
 import safetensors.torch
 import torch
 
-from harness import WORK, cached_input, floor, measure, print_table
+from harness import WORK, cached_input, direct_copy, measure, print_table, race
 from paddlenlp_env import PYTHON
 from programs import PDCONV
 
@@ -84,11 +84,9 @@ def main() -> None:
     source = cached_input("llama-1b", make_llama)
     convert = [PDCONV, "convert", source, "-o", OUTPUT, "--format=paddlenlp", "--memory=256MiB"]
     fused = [*convert, "--set=fuse_attention_qkv=true", "--set=fuse_attention_ffn=true"]
-    figures = {
-        "pdconv": measure(convert, OUTPUT),
-        "pdconv, fused QKV and gate-up": measure(fused, OUTPUT),
-        "direct copy": floor(source / "model.safetensors"),
-    }
+    commands = [convert, fused, direct_copy(source / "model.safetensors", OUTPUT)]
+    names = ["pdconv", "pdconv, fused QKV and gate-up", "direct copy"]
+    figures = dict(zip(names, race(commands, OUTPUT), strict=True))
     for name, code in PEERS.items():
         figures[name] = measure([PYTHON, "-c", PEER.format(code), source, OUTPUT], OUTPUT, runs=1)
     rows = [

@@ -3,7 +3,7 @@
 import sys
 from functools import partial
 
-from harness import WORK, Figure, cached_input, floor, measure, peak_mib, print_table
+from harness import RUNS, WORK, cached_input, direct_copy, peak_mib, print_table, race
 from language_model import save_random, shapes_of
 from peers import Script, time_script
 from programs import PDCONV, running_daemon
@@ -18,13 +18,17 @@ def compare(dtype: str) -> None:
     source = cached_input(f"lm-{dtype}.pt", partial(save_random, shapes=MODELS[dtype], dtype=dtype))
     output = WORK / "out.pdparams"
     convert = [PDCONV, "convert", source, "-o", output, "--transpose=*", "--keep=*embed*"]
-    copy = floor(source)
-    figures = {"direct copy (the floor)": copy, "pdconv": measure(convert, output)}
     with running_daemon(WORK, flags=("--log-level=warning",)) as daemon:
-        remote = measure([*convert, "--server", daemon.address], output)
-        figures["pdconv through the daemon"] = Figure(remote.seconds, peak_mib(daemon.pid))
-    python = min((time_script(Script(), source, output) for _ in range(3)), key=lambda f: f.seconds)
-    figures["the best Python"] = python
+        commands = [direct_copy(source, output), convert, [*convert, "--server", daemon.address]]
+        copy, local, remote = race(commands, output, 2 * RUNS)
+        remote.peak_mib = peak_mib(daemon.pid)
+    python = time_script(Script(), source, output, RUNS)
+    figures = {
+        "direct copy (the floor)": copy,
+        "pdconv": local,
+        "pdconv through the daemon": remote,
+        "the best Python": python,
+    }
     print_table(
         f"{dtype}, {source.stat().st_size / 1e9:.2f} GB",
         ["Way", "Seconds", "Times the floor", "Speed-up over Python", "Peak RSS, MiB"],

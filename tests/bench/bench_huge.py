@@ -5,7 +5,7 @@ import shutil
 import sys
 from functools import partial
 
-from harness import WORK, cached_input, floor, measure, print_table, remove
+from harness import WORK, cached_input, direct_copy, print_table, race, remove
 from language_model import LLAMA_BLOCK_BYTES, save_llama_blocks
 from programs import PDCONV, pdconv
 
@@ -25,8 +25,7 @@ def main() -> None:
     source = cached_input("huge.pt", partial(save_llama_blocks, blocks=blocks))
     convert = ["convert", source, "-o", OUTPUT, "--transpose=*"]
     try:
-        copy = floor(source, cold=source, runs=3)
-        ours = measure([PDCONV, *convert], OUTPUT, runs=3, cold=source)
+        copy, ours = race([direct_copy(source, OUTPUT), [PDCONV, *convert]], OUTPUT, 3, cold=source)
         print_table(
             f"{source.stat().st_size / 1e9:.1f} GB, uncached, with {memory / 1e9:.1f} GB of memory",
             ["Way", "Seconds", "Times the floor", "Peak RSS, MiB"],

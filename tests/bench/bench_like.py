@@ -3,7 +3,6 @@
 import json
 import os
 import pickle
-import statistics
 import struct
 import subprocess
 from functools import partial
@@ -11,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from harness import RUNS, WORK, Figure, cached_input, measure, print_table, remove, run_once
+from harness import RUNS, WORK, Figure, best, cached_input, measure, print_table, remove, run_once
 from programs import PDCONV
 
 NAMES = [
@@ -86,7 +85,7 @@ def verify_row(label: str, source: Path, *flags: str) -> list[object]:
         os.pwrite(file.fileno(), bytes([os.pread(file.fileno(), 1, at)[0] ^ 1]), at)
     code = subprocess.run(list(map(str, verify)), capture_output=True, check=False).returncode
     remove(output)
-    convert, check = (statistics.median(f.seconds for f in runs) for runs in (converts, verifies))
+    convert, check = best(converts).seconds, best(verifies).seconds
     peak = round(max(figure.peak_mib for figure in verifies))
     return [label, convert, check, check / convert, peak, "caught" if code == 1 else "MISSED"]
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from harness import WORK, cached_input, floor, measure, print_table, remove, run_once
+from harness import WORK, cached_input, direct_copy, print_table, race, remove, run_once
 from language_model import save_random
 from programs import PDCONV
 
@@ -30,8 +30,8 @@ def main() -> None:
     source = cached_input("tall.pt", make)
     output = WORK / "out.pdparams"
     convert = [PDCONV, "convert", source, "-o", output, "--transpose", "head"]
-    copy = floor(source)
-    figures = {"direct copy (the floor)": copy, "pdconv": measure(convert, output, runs=3)}
+    copy, ours = race([direct_copy(source, output), convert], output)
+    figures = {"direct copy (the floor)": copy, "pdconv": ours}
     figures["pdconv --memory 64MiB"] = run_once([*convert, "--memory", "64MiB"], output)
     print_table(
         f"One bfloat16 tensor of {ROWS:,} x {COLUMNS:,}, {source.stat().st_size / 1e9:.2f} GB",

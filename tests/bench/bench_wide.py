@@ -4,7 +4,6 @@ Arguments choose groups, or cases by name. The floor copies the input, whatever 
 """
 
 import os
-import statistics
 import sys
 import time
 from pathlib import Path
@@ -15,15 +14,15 @@ from harness import (
     RUNS,
     WORK,
     cached_input,
+    direct_copy,
     drop_from_cache,
     files_in,
-    floor,
-    measure,
     print_table,
+    race,
     remove,
 )
 from inputs import save_zip, zip_input
-from peers import time_script
+from peers import time_script, time_start_up
 from programs import BUILD, PDCONV, Daemon, running_daemon
 
 OUTPUT = WORK / "wide.out"
@@ -47,7 +46,7 @@ def time_client(daemon: Daemon, source: Path, options: dict[str, object]) -> flo
         client.convert(source, OUTPUT, **options)
         seconds.append(time.perf_counter() - start)
         remove(OUTPUT)
-    return statistics.median(seconds)
+    return min(seconds)
 
 
 def time_case(case: Case, source: Path, daemon: Daemon) -> list[object]:
@@ -61,15 +60,19 @@ def time_case(case: Case, source: Path, daemon: Daemon) -> list[object]:
         command = ["env", preload, f"PDCONV_BENCH_CONDITION={case.condition}", *command]
     cold = source if case.cold else None
 
-    copy = floor(source, cold)
-    ours = measure(command, OUTPUT, cold=cold)
-    remote: list[object] = ["", ""]
+    commands = [direct_copy(source, OUTPUT), command]
     if not (case.memory or case.condition or case.cold):
-        through_daemon = measure([*command, "--server", daemon.address], OUTPUT)
-        remote = [through_daemon.seconds, time_client(daemon, source, options)]
+        commands.append([*command, "--server", daemon.address])
+    copy, ours, *served = race(commands, OUTPUT, cold=cold)
+    remote = [served[0].seconds, time_client(daemon, source, options)] if served else ["", ""]
     if case.cold:
         drop_from_cache(source)
-    python = time_script(case.script, source, OUTPUT)
+    python = time_script(case.script, source, OUTPUT, runs=1 if case.cold else 2)
+    if case.with_start_up:
+        print(
+            f"\nOnce started, Python converts {case.name.split(',')[0]} in {python.seconds:.3f} s."
+        )
+        python.seconds += time_start_up()
     size = sum(file.stat().st_size for file in files_in(source)) / 1e9
     speed_up = f"{python.seconds / ours.seconds:.1f}"
     return [

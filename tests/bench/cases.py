@@ -1,6 +1,6 @@
 """The conversions of the wide benchmark, each with the Python that does the same job."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -28,6 +28,8 @@ class Case:
     condition: str = ""
     memory: str = ""
     cold: bool = False
+    # Whether Python's time includes starting it and importing the frameworks.
+    with_start_up: bool = False
 
 
 def reading(name: str, load: Any, options: dict[str, Any] = TRANSPOSE) -> Case:
@@ -121,7 +123,9 @@ GROUPS: dict[str, list[Case]] = {
         ),
     ],
     "shapes": [
-        shaped("a 1 MB model", shapes_of(layers=2, hidden=72, inner=200, vocabulary=900)),
+        replace(
+            shaped("a 1 MB model, with start-up", shapes_of(2, 72, 200, 900)), with_start_up=True
+        ),
         shaped("a typical model", shapes_of(layers=12, hidden=800, inner=2200, vocabulary=30011)),
         shaped("ten times that", shapes_of(layers=22, hidden=2000, inner=5500, vocabulary=60013)),
         shaped("14,000 tensors", experts(14_000)),

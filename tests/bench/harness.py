@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -57,7 +56,9 @@ def cached_input(name: str, make: Callable[[Path], None]) -> Path:
     return path
 
 
-def run_once(command: Sequence[object], output: Path, cold: Path | None = None) -> Figure:
+def run_once(
+    command: Sequence[object], output: Path, cold: Path | None = None, code: int = 0
+) -> Figure:
     """Times a command that writes and syncs `output`, with `cold` out of the page cache.
 
     A Python peer prints "seconds: N" last, so that its imports are not held against it.
@@ -68,32 +69,42 @@ def run_once(command: Sequence[object], output: Path, cold: Path | None = None) 
         drop_from_cache(cold)
     with tempfile.NamedTemporaryFile("r") as peak:
         # GNU time starts the command, since a forked child inherits this process's peak RSS.
-        timed = ["/usr/bin/time", "-f", "%M", "-o", peak.name, *map(str, command)]
+        timed = ["/usr/bin/time", "-q", "-f", "%M", "-o", peak.name, *map(str, command)]
         start = time.perf_counter()
         done = subprocess.run(timed, capture_output=True, text=True, check=False)
         seconds = time.perf_counter() - start
-        if done.returncode != 0:
+        if done.returncode != code:
             sys.exit(f"{command} failed:\n{done.stderr}")
         if "seconds: " in done.stdout:
             seconds = float(done.stdout.rsplit("seconds: ", 1)[1])
         return Figure(seconds, int(peak.read()) / 1024)
 
 
-def measure(
-    command: Sequence[object], output: Path, runs: int = RUNS, cold: Path | None = None
-) -> Figure:
-    """The median time and the highest peak RSS of several runs."""
-    figures = [run_once(command, output, cold) for _ in range(runs)]
+def best(figures: Sequence[Figure]) -> Figure:
+    """The least time, since a shared machine only ever adds to it, and the highest peak RSS."""
+    return Figure(min(f.seconds for f in figures), max(f.peak_mib for f in figures))
+
+
+def race(
+    commands: Sequence[Sequence[object]],
+    output: Path,
+    runs: int = RUNS,
+    cold: Path | None = None,
+    code: int = 0,
+) -> list[Figure]:
+    """Runs the commands in turns, so that a slow spell of the disk falls on all alike."""
+    rounds = [[run_once(command, output, cold, code) for command in commands] for _ in range(runs)]
     remove(output)
-    return Figure(statistics.median(f.seconds for f in figures), max(f.peak_mib for f in figures))
+    return [best(figures) for figures in zip(*rounds, strict=True)]
 
 
-def floor(source: Path, cold: Path | None = None, runs: int = RUNS) -> Figure:
-    """A parallel direct-write copy of `source`; of a folder's files, into one."""
-    output = WORK / "floor.out"
-    return measure(
-        [BUILD / "tests" / "bin" / "direct_copy", *files_in(source), output], output, runs, cold
-    )
+def measure(command: Sequence[object], output: Path, runs: int = RUNS, code: int = 0) -> Figure:
+    return race([command], output, runs, code=code)[0]
+
+
+def direct_copy(source: Path, output: Path) -> list[object]:
+    """The floor: a parallel direct-write copy of `source`; of a folder's files, into one."""
+    return [BUILD / "tests" / "bin" / "direct_copy", *files_in(source), output]
 
 
 def peak_mib(pid: int) -> float:

@@ -7,9 +7,12 @@ import io
 import multiprocessing
 import os
 import struct
+import sys
 import tarfile
 import time
+import warnings
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -22,7 +25,7 @@ import torchfile
 from torch.distributed.checkpoint import FileSystemReader, load
 from torch.jit._serialization import load as load_script
 
-from harness import Figure, peak_mib, remove
+from harness import WORK, Figure, best, measure, peak_mib, remove
 
 Tensors = dict[str, torch.Tensor]
 V1_HEADER = struct.Struct("<iIQ")
@@ -182,6 +185,7 @@ class Script:
 
 
 def timed(job: Callable[..., object], *args: Path) -> Figure:
+    warnings.simplefilter("ignore")
     start = time.perf_counter()
     job(*args)
     return Figure(time.perf_counter() - start, peak_mib(os.getpid()))
@@ -192,11 +196,17 @@ def time_python(job: Callable[..., object], *args: Path) -> Figure:
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload(["peers"])
     os.sync()
-    with context.Pool(1) as pool:
-        return pool.apply(timed, (job, *args))
+    with ProcessPoolExecutor(1, context) as pool:
+        return pool.submit(timed, job, *args).result()
 
 
-def time_script(script: Script, source: Path, output: Path) -> Figure:
-    figure = time_python(script, source, output)
-    remove(output)
-    return figure
+def time_script(script: Script, source: Path, output: Path, runs: int = 2) -> Figure:
+    figures = []
+    for _ in range(runs):
+        figures.append(time_python(script, source, output))
+        remove(output)
+    return best(figures)
+
+
+def time_start_up() -> float:
+    return measure([sys.executable, "-c", "import paddle, torch"], WORK / "nothing", 3).seconds

@@ -92,9 +92,9 @@ JOBS: dict[str, tuple[Job, str]] = {
     "a header over 100 MB": (safetensors(lambda: "{" + " " * 10**8 + "}"), "limit"),
     "terabytes by stride 0": (pickled(lambda: view(1 << 40)), "16 GiB"),
     "terabytes by concat": (recipe(lambda: DOUBLING * 40), "limit"),
-    "a recipe over 1 MiB": (with_file("--recipe", lambda: "#" * (MIB + 1)), "1.0 MiB"),
+    "a recipe over 1 MiB": (with_file("--recipe", lambda: "#" * (MIB + 1)), "1 MiB"),
     "10,001 steps": (recipe(lambda: [{"keep": "*"}] * 10_001), "10000 steps"),
-    "a recipe that uses itself": (recipe(lambda: [{"use": "./mapping.yaml"}]), "itself"),
+    "a recipe that uses itself": (recipe(lambda: [{"use": "./mapping.yaml"}]), "limit of 16"),
     "aliases that multiply": (with_file("--recipe", multiplying_aliases), "limit"),
     "a name map over 64 MiB": (with_file("--name-map", lambda: "\n" * (64 * MIB + 1)), "64.0 MiB"),
 }

@@ -178,9 +178,9 @@ std::vector<std::string> DaemonTest::NamesIn(const std::string& folder) const {
   return names;
 }
 
-uint64_t DaemonTest::PeakMemory() {
+void DaemonTest::ExpectPeakMemoryUnder(uint64_t bytes) {
   const std::string status = ReadFile(fmt::format("/proc/{}/status", daemon_->process().pid()));
-  return std::stoull(status.substr(status.find("VmHWM:") + 6)) * kKiB;
+  EXPECT_LT(std::stoull(status.substr(status.find("VmHWM:") + 6)) * kKiB, bytes);
 }
 
 }  // namespace pdconv::testing

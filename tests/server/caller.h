@@ -95,7 +95,7 @@ class DaemonTest : public ::testing::Test {
   v1::Conversion SlowAndLarge(const std::string& name) const;
   // What the root's `folder` holds, apart from its fault.
   std::vector<std::string> NamesIn(const std::string& folder) const;
-  uint64_t PeakMemory();
+  void ExpectPeakMemoryUnder(uint64_t bytes);
 
   const std::string payload_ = Payload(4096, 1);
   TempFolder root_;

@@ -60,7 +60,7 @@ TEST_F(Load, TheQueueIsBoundedAndItsRecipesStayOnDisk) {
     }
   });
   EXPECT_EQ(accepted, 100);
-  EXPECT_LT(PeakMemory(), 128 * kMiB);
+  ExpectPeakMemoryUnder(128 * kMiB);
   EXPECT_TRUE(caller_->Serving());
   EXPECT_EQ(caller_->Cancel(caller_->ListAll().front().id()).state(), v1::Job::CANCELLED);
   EXPECT_NO_THROW(caller_->Submit(plain));
@@ -73,7 +73,7 @@ TEST_F(Load, SeveralHugePlansTakeTurnsInTheMemory) {
     EXPECT_THAT(caller_->Convert(Converting("many.safetensors", fmt::format("{}.pdparams", i))),
                 Succeeded());
   });
-  EXPECT_LT(PeakMemory(), 512 * kMiB);
+  ExpectPeakMemoryUnder(512 * kMiB);
 }
 
 TEST_F(Load, AHugeListingComesInSmallMessages) {
@@ -142,7 +142,7 @@ TEST_F(Load, WatchersThatStopReadingAreBoundedAndStillGetTheFinalState) {
     EXPECT_THAT(last, Succeeded());
     EXPECT_TRUE(reader->Finish().ok());
   }
-  EXPECT_LT(PeakMemory(), 64 * kMiB);
+  ExpectPeakMemoryUnder(64 * kMiB);
 }
 
 }  // namespace
