@@ -36,15 +36,15 @@ define instrumented
 	@$(INSTALL_DEPS) build test sanitizers
 	@test -f $(BUILD)/$(1)/build.ninja || cmake -S . -B $(BUILD)/$(1) -G Ninja \
 	  -DCMAKE_CXX_COMPILER=clang++-19 -DCMAKE_BUILD_TYPE=None \
-	  -DCMAKE_CXX_FLAGS='-DNDEBUG -D_GLIBCXX_ASSERTIONS -gline-tables-only -fno-sanitize-recover=all $(2)'
+	  -DCMAKE_CXX_FLAGS='-DNDEBUG -D_GLIBCXX_ASSERTIONS -gline-tables-only -fno-sanitize-recover=all -Wno-deprecated-declarations $(2)'
 	cmake --build $(BUILD)/$(1) -j $(JOBS) --target $(3)
 endef
 ADDRESS := -fsanitize=address,undefined
 
-# Every test under ASan and UBSan, and those of the engine's threads under TSan.
+# The tests under ASan and UBSan, but for three that measure memory; and common/'s under TSan.
 sanitize:
 	$(call instrumented,address,$(ADDRESS),all)
-	$(CTEST) $(BUILD)/address
+	$(CTEST) $(BUILD)/address -E 'Load.(TheQueue|SeveralHugePlans|Watchers)'
 	$(call instrumented,thread,-fsanitize=thread,common_tests)
 	$(CTEST) $(BUILD)/thread -L common
 

@@ -30,7 +30,7 @@ class FileInProgress {
       if (!blocks.bytes.empty()) file.Write(blocks.offset, blocks.bytes);
     }
     done_ += length;
-    if ((written_ += length) == size_) staging_.Finish(file);
+    if (written_.fetch_add(length) + length == size_) staging_.Finish(file);
   }
 
  private:

@@ -63,7 +63,7 @@ void Block::Simplify(int64_t from_unit, int64_t to_unit) {
 void CopyBlock(const std::byte* base, Block block, int64_t unit) {
   block.Simplify(unit, unit);
   Block::Dims& dims = block.dims;
-  const auto take = [&](Block::Dims::iterator position) {
+  const auto take = [&](const Block::Dims::iterator& position) {
     const Block::Dim dim = *position;
     dims.erase(position);
     return dim;

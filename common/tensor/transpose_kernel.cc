@@ -141,7 +141,8 @@ void StreamRun(const std::byte* from, std::byte* to, int64_t length) {
   const hn::ScalableTag<uint32_t> tag;
   const auto step = static_cast<int64_t>(hn::Lanes(tag) * sizeof(uint32_t));
   const int64_t stride = std::max(step, kLineBytes);
-  const int64_t head = std::min<int64_t>(length, -reinterpret_cast<uintptr_t>(to) % stride);
+  const int64_t head =
+      std::min(length, static_cast<int64_t>(-reinterpret_cast<uintptr_t>(to) % stride));
   const int64_t end = head + (length - head) / stride * stride;
   std::memcpy(to, from, head);
   for (int64_t at = head; at < end; at += step) {

@@ -63,7 +63,9 @@ class Faults : public JobTest, public ::testing::WithParamInterface<Situation> {
   bool FailAt(std::string_view name, int nth, bool permanently) {
     int seen = 0;
     const auto failure = RunWith([&](const FaultyOs::Call& call) {
-      if (call.name != name || ++seen < nth || (seen > nth && !permanently)) return 0;
+      if (call.name != name) return 0;
+      ++seen;
+      if (seen < nth || (seen > nth && !permanently)) return 0;
       return name == "write" || name == "reserve" ? ENOSPC : EIO;
     });
     SCOPED_TRACE(fmt::format("{} {}{}: {}", name, nth, permanently ? " on" : "",

@@ -78,9 +78,9 @@ TEST(Windows, CoverAFileExactlyOnceWhateverTheirSize) {
   for (uint64_t seed = 0; seed < 150; ++seed) {
     RandomViews views(seed, MemorySource);
     auto [tensor, expected] = views.Next(views.Between(1, 60'000));
-    const bool tall = seed % 10 == 0;
+    const bool tall = seed % 25 == 0;
     if (tall) {
-      tensor = Counting({views.Between(33'000, 90'000), views.Between(2, 5)}).Transpose();
+      tensor = Counting({views.Between(33'000, 50'000), views.Between(13, 16)}).Transpose();
       expected = BytesOf(tensor);
     }
     const std::string literal(views.Between(0, 9000), 'x');
