@@ -253,7 +253,7 @@ class CommandLine {
               *conversion_.mutable_output())
         ->required();
     CLI::Option* dry_run =
-        flags.Switch("--dry-run", "Check and print the plan; write nothing", options_.dry_run);
+        flags.Switch("--dry-run", "Check and print the plan; write no output", options_.dry_run);
     AddConversionFlags(command);
     FlagGroup(command, "Mapping")
         .Text("--emit-map", "FILE", "Also write what was decided, to review or reuse",

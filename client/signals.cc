@@ -8,16 +8,12 @@
 #include <thread>
 
 #include "common/base/cancellation.h"
+#include "common/base/stop_signals.h"
 
 namespace pdconv::client {
 
 StopSignals ListenForSignals() {
-  sigset_t signals;
-  sigemptyset(&signals);
-  sigaddset(&signals, SIGINT);
-  sigaddset(&signals, SIGTERM);
-  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
-
+  const sigset_t signals = BlockStopSignals();
   std::stop_source interrupt;
   std::stop_source any;
   std::thread([=] {

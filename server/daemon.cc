@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <thread>
 
+#include "common/base/stop_signals.h"
 #include "common/base/text.h"
 #include "proto/rpc/conventions.h"
 #include "server/rpc/listener.h"
@@ -18,16 +19,6 @@ namespace {
 
 // Inside the 10 s that Docker allows before SIGKILL.
 constexpr std::chrono::seconds kDrainTime(9);
-
-// Blocked, they wait for sigwait() even in a process that is PID 1.
-sigset_t BlockStopSignals() {
-  sigset_t signals;
-  sigemptyset(&signals);
-  sigaddset(&signals, SIGTERM);
-  sigaddset(&signals, SIGINT);
-  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
-  return signals;
-}
 
 FileSystem OpenRoots(const Settings& settings) {
   std::vector<FileSystem::Root> roots;

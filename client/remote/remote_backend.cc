@@ -13,6 +13,9 @@ void RemoteBackend::Inspect(const v1::Inspection& inspection, const ListingSink&
 }
 
 void RemoteBackend::DryRun(const v1::Conversion& conversion, const ListingSink& sink) {
+  if (session_.options.download && !conversion.emit_map().empty()) {
+    Fail(ErrorKind::kUsage, "a dry run downloads nothing; leave out --dry-run or --emit-map");
+  }
   // The uploads stay, for the conversion that is likely to follow.
   daemon_.DryRun(Shipment(session_, daemon_).Prepare(conversion), sink);
 }

@@ -41,6 +41,20 @@ bool IsListingFile(const std::string& path) {
   return head.find('\0') == std::string::npos && head.find("\"tensors\"") != std::string::npos;
 }
 
+// The daemon cannot tell that a file which travels with the request is the one it is to replace.
+void CheckTravellersAreNotOutputs(const v1::Conversion& local) {
+  const v1::Mapping& mapping = local.mapping();
+  for (const v1::TextFile* input :
+       {&mapping.recipe_file(), &mapping.name_map(), &mapping.layers(), &mapping.like()}) {
+    for (const std::string& output : {local.output(), local.emit_map()}) {
+      std::error_code unreachable;
+      if (!std::filesystem::equivalent(input->path(), output, unreachable)) continue;
+      Refuse("the output {} is the input {}; choose another output", Quote(output),
+             Quote(input->path()));
+    }
+  }
+}
+
 std::string ListLocally(const std::string& path, Session& session) {
   v1::Inspection inspection;
   inspection.set_input(path);
@@ -69,6 +83,7 @@ v1::Conversion Shipment::Prepare(v1::Conversion conversion) {
   if (options.upload) CheckRequest(conversion, FileSystem());
   const Parcel input = PackInput(conversion);
   if (options.download) CheckDownloadable(conversion, input.inputs);
+  CheckTravellersAreNotOutputs(conversion);
 
   PlaceInputs(conversion, input);
   for (std::string* path : {conversion.mutable_output(), conversion.mutable_emit_map()}) {

@@ -4,6 +4,10 @@
 
 #include <algorithm>
 #include <boost/locale/utf.hpp>
+#include <cctype>
+#include <charconv>
+
+#include "common/base/error.h"
 
 namespace pdconv {
 namespace {
@@ -69,6 +73,52 @@ std::string ShellWord(std::string_view text) {
 
 std::string Count(uint64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+void CheckIsText(std::string_view bytes, std::string_view path) {
+  if (IsUtf8(bytes) && bytes.find('\0') == std::string_view::npos) return;
+  Refuse("{} is not UTF-8 text; save it with the UTF-8 encoding", Quote(path));
+}
+
+std::string_view WithoutByteOrderMark(std::string_view text) {
+  constexpr std::string_view kMark = "\xef\xbb\xbf";
+  return text.substr(text.starts_with(kMark) ? kMark.size() : 0);
+}
+
+std::string_view Trimmed(std::string_view text) {
+  // The last is the no-break space, which comes with text pasted from a web page.
+  static constexpr std::string_view kSpaces[] = {" ", "\t", "\xc2\xa0"};
+  for (size_t before = 0; before != text.size();) {
+    before = text.size();
+    for (const std::string_view space : kSpaces) {
+      if (text.starts_with(space)) text.remove_prefix(space.size());
+      if (text.ends_with(space)) text.remove_suffix(space.size());
+    }
+  }
+  return text;
+}
+
+std::string LowerCase(std::string_view text) {
+  std::string lower(text);
+  for (char& c : lower) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  return lower;
+}
+
+std::vector<std::string_view> SplitAt(std::string_view text, char separator) {
+  std::vector<std::string_view> parts;
+  for (size_t end = text.find(separator); end != std::string_view::npos;
+       end = text.find(separator)) {
+    parts.push_back(text.substr(0, end));
+    text.remove_prefix(end + 1);
+  }
+  parts.push_back(text);
+  return parts;
+}
+
+std::optional<int64_t> ParseInteger(std::string_view text) {
+  int64_t number = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
+  return error == std::errc() && end == text.end() ? std::optional(number) : std::nullopt;
 }
 
 }  // namespace pdconv

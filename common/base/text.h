@@ -1,12 +1,17 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace pdconv {
 
 bool IsUtf8(std::string_view text);
+// Fails with kInvalid unless the file's bytes are UTF-8 without NUL.
+void CheckIsText(std::string_view bytes, std::string_view path);
+std::string_view WithoutByteOrderMark(std::string_view text);
 
 // `text` as one line of valid UTF-8 that is safe on a terminal: control characters, direction
 // overrides and stray bytes become \xNN.
@@ -20,5 +25,11 @@ std::string ShellWord(std::string_view text);
 
 // "1 tensor", "2 tensors".
 std::string Count(uint64_t count, std::string_view noun);
+
+std::string_view Trimmed(std::string_view text);
+std::string LowerCase(std::string_view text);
+std::vector<std::string_view> SplitAt(std::string_view text, char separator);
+// The number that all of `text` spells, if any.
+std::optional<int64_t> ParseInteger(std::string_view text);
 
 }  // namespace pdconv

@@ -1,4 +1,5 @@
 #include "common/formats/unknown.h"
+#include "common/base/text.h"
 
 #include <algorithm>
 #include <array>
@@ -74,7 +75,8 @@ void RefuseUnknownInput(const Input& input) {
     Refuse("its safetensors header is empty or past the limit of 100 MB; save or fetch it again");
   }
   std::string_view head = input.head;
-  head.remove_prefix(std::min(head.find_first_not_of(" \t\r\n\xEF\xBB\xBF"), head.size()));
+  head = WithoutByteOrderMark(head);
+  head.remove_prefix(std::min(head.find_first_not_of(" \t\r\n"), head.size()));
   for (const auto& [sign, verdict] : kFileTelltales) {
     if (boost::istarts_with(head, sign)) Refuse("{}", verdict);
   }

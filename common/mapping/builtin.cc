@@ -6,7 +6,6 @@
 
 #include "common/base/text.h"
 #include "common/mapping/mapping.h"
-#include "common/mapping/text_file.h"
 
 namespace pdconv {
 namespace {
@@ -37,10 +36,11 @@ std::vector<std::string_view> ModelTypesOf(const RecipeSource& recipe) {
 }  // namespace
 
 std::string_view RecipeHeader(std::string_view text, std::string_view key) {
+  text = WithoutByteOrderMark(text);
   const std::string start = fmt::format("{}:", key);
   for (size_t at = text.find(start); at != std::string_view::npos; at = text.find(start, at + 1)) {
     const std::string_view before = text.substr(0, at);
-    if (!before.empty() && !before.ends_with('\n') && before != "\xef\xbb\xbf") continue;
+    if (!before.empty() && !before.ends_with('\n')) continue;
     const std::string_view rest = text.substr(at + start.size());
     const std::string_view line = rest.substr(0, rest.find_first_of("\r\n"));
     return Unwrapped(line.substr(0, line.find(" #")), "\"'");

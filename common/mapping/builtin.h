@@ -8,6 +8,8 @@
 
 namespace pdconv {
 
+inline constexpr std::string_view kDefaultRecipe = "paddle-names";
+
 // Fails with `kind` on an unknown name, listing the known ones.
 std::string_view BuiltinRecipeText(std::string_view name, ErrorKind kind);
 

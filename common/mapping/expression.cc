@@ -11,7 +11,6 @@
 #include "common/base/limits.h"
 #include "common/base/text.h"
 #include "common/mapping/operators.h"
-#include "common/mapping/text_file.h"
 
 namespace pdconv {
 namespace {
@@ -100,6 +99,8 @@ class Expression::Parser {
       if (length == 0) Refuse("a quote is not closed");
     } else if (length == 0) {
       length = FindOperator(rest_.substr(0, 2)) != nullptr ? 2 : 1;
+      // All of a pasted dash or the like, so that the error shows it.
+      while (length < rest_.size() && (rest_[length] & 0xc0) == 0x80) ++length;
     }
     token_ = rest_.substr(0, length);
     rest_.remove_prefix(token_.size());

@@ -58,7 +58,11 @@ void FinishMapping(Table& table, const AppliedMapping& applied) {
   RefuseProblems(table);
   if (table.layout == Layout::kPaddle) return;
   if (applied.keeps_layout) {
-    if (std::ranges::count(table.entries, Decision::kTransposed, &Entry::decision) == 0) return;
+    // A mixture must not pass for Paddle's, or a later job would leave its matrices unquestioned.
+    if (std::ranges::count(table.entries, Decision::kTransposed, &Entry::decision) == 0 ||
+        std::ranges::any_of(table.entries, IsUndecidedMatrix)) {
+      return;
+    }
   } else {
     DecideByLayer(table);
     if (std::ranges::any_of(table.entries, IsUndecidedMatrix)) {

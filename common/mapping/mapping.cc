@@ -7,6 +7,7 @@
 
 #include "common/base/error.h"
 #include "common/base/text.h"
+#include "common/io/settings_file.h"
 #include "common/mapping/actions.h"
 #include "common/mapping/builtin.h"
 #include "common/mapping/layer_kinds.h"
@@ -17,20 +18,21 @@
 namespace pdconv {
 namespace {
 
-constexpr std::string_view kDefaultRecipe = "paddle-names";
-
 std::string_view DefaultRecipe(Table& table, const MappingOptions& options, Inputs& inputs) {
   const std::optional<RecipeValue> field =
       Variables({}, options.model_folder, inputs).Field("model_type");
-  if (!field) return kDefaultRecipe;
-  const std::string type = FormatValue(*field);
+  const bool needs_family = options.output_format == "paddlenlp" &&
+                            HasSettings(options.model_folder, kModelConfig, inputs);
+  if (!field && !needs_family) return kDefaultRecipe;
+  const std::string type = field ? FormatValue(*field) : "";
   if (const std::string_view recipe = RecipeForModelType(type); !recipe.empty()) {
     table.notes.push_back(fmt::format(
         "used the recipe {} for the model_type in config.json, which gives PaddleNLP's names",
         Quote(recipe)));
     return recipe;
   }
-  const std::string lack = "no built-in recipe serves the model_type " + Quote(type);
+  const std::string lack = field ? "no built-in recipe serves the model_type " + Quote(type)
+                                 : "config.json has no model_type";
   if (options.output_format == "paddlenlp") {
     Refuse(
         "{}, so PaddleNLP's names are unknown; the known types are: {}. If the model is built "

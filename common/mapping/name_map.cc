@@ -79,6 +79,9 @@ MapRow ParseMapRow(TextRow& text, const Workspace& tensors) {
   }
   MapRow row{.source = tensors.Require(cells[0]), .line = static_cast<uint32_t>(text.line)};
   if (drops) return row;
+  if (LowerCase(cells[1]) == "drop" && cells[1] != cells[0]) {
+    Refuse("a row that drops its tensor has no shape; remove all that follows {}", Quote(cells[1]));
+  }
   std::optional<Shape> shape = ParseRowShape(cells[2]);
   if (!shape) Refuse("{} is not a shape; write one such as (4, 6)", Quote(cells[2]));
   row.shape = std::move(*shape);

@@ -57,11 +57,8 @@ std::string ReadText(const TextFile& file, uint64_t max_bytes, Inputs& inputs) {
     Refuse("{} is over the limit of {}", Quote(file.path), FormatSize(max_bytes));
   }
   std::string text = file.content ? *file.content : inputs.ReadWhole(file.path, max_bytes);
-  if (!IsUtf8(text) || text.find('\0') != std::string::npos) {
-    Refuse("{} is not UTF-8 text; save it with the UTF-8 encoding", Quote(file.path));
-  }
-  constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
-  if (text.starts_with(kByteOrderMark)) text.erase(0, kByteOrderMark.size());
+  CheckIsText(text, file.path);
+  text.erase(0, text.size() - WithoutByteOrderMark(text).size());
   NormalizeLineEnds(text);
   return text;
 }
@@ -79,36 +76,6 @@ bool RowReader::Next(TextRow& row) {
     if (!Trimmed(line).starts_with('#')) SplitCells(line, row.cells);
   }
   return !row.cells.empty();
-}
-
-std::string_view Trimmed(std::string_view text) {
-  // The last is the no-break space, which comes with text pasted from a web page.
-  static constexpr std::string_view kSpaces[] = {" ", "\t", "\xc2\xa0"};
-  for (size_t before = 0; before != text.size();) {
-    before = text.size();
-    for (const std::string_view space : kSpaces) {
-      if (text.starts_with(space)) text.remove_prefix(space.size());
-      if (text.ends_with(space)) text.remove_suffix(space.size());
-    }
-  }
-  return text;
-}
-
-std::string LowerCase(std::string_view text) {
-  std::string lower(text);
-  for (char& c : lower) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-  return lower;
-}
-
-std::vector<std::string_view> SplitAt(std::string_view text, char separator) {
-  std::vector<std::string_view> parts;
-  for (size_t end = text.find(separator); end != std::string_view::npos;
-       end = text.find(separator)) {
-    parts.push_back(text.substr(0, end));
-    text.remove_prefix(end + 1);
-  }
-  parts.push_back(text);
-  return parts;
 }
 
 }  // namespace pdconv

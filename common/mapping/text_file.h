@@ -37,8 +37,4 @@ class RowReader {
   size_t line_;
 };
 
-std::string_view Trimmed(std::string_view text);
-std::string LowerCase(std::string_view text);
-std::vector<std::string_view> SplitAt(std::string_view text, char separator);
-
 }  // namespace pdconv

@@ -1,36 +1,12 @@
 #include "common/mapping/variables.h"
 
-#include <re2/re2.h>
-
-#include <boost/json/parse.hpp>
-#include <boost/json/serialize.hpp>
-#include <boost/json/value.hpp>
-#include <charconv>
-
 #include "common/base/error.h"
 #include "common/base/limits.h"
 #include "common/base/text.h"
-#include "common/mapping/text_file.h"
+#include "common/io/settings_file.h"
 
 namespace pdconv {
 namespace {
-
-constexpr uint64_t kMaxConfigBytes = 16 * kMiB;
-
-// Null if the folder has no config.json.
-boost::json::value ReadModelConfig(const std::string& folder, Inputs& inputs) {
-  const std::string path = JoinPath(folder, "config.json");
-  if (folder.empty() || !inputs.files().Status(path)) return nullptr;
-  std::string text = ReadText({path, std::nullopt}, kMaxConfigBytes, inputs);
-  // Python writes these, though JSON has no such numbers.
-  RE2::GlobalReplace(&text, R"(([:\[,]\s*)(?:-?Infinity|NaN)\b)", R"(\1null)");
-  boost::json::error_code error;
-  boost::json::value config = boost::json::parse(text, error, {}, {.max_depth = kMaxDepth});
-  if (error) {
-    Refuse("{} is not JSON ({}); mend it or fetch it again", Quote(path), error.message());
-  }
-  return config;
-}
 
 const boost::json::value* JsonChild(const boost::json::value& parent, std::string_view key) {
   if (const auto* object = parent.if_object()) return object->if_contains(key);
@@ -39,12 +15,6 @@ const boost::json::value* JsonChild(const boost::json::value& parent, std::strin
 }
 
 }  // namespace
-
-std::optional<int64_t> ParseInteger(std::string_view text) {
-  int64_t number = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
-  return error == std::errc() && end == text.end() ? std::optional(number) : std::nullopt;
-}
 
 std::string FormatValue(const RecipeValue& value) {
   const auto* text = std::get_if<std::string>(&value);
@@ -72,7 +42,8 @@ std::optional<RecipeValue> Variables::Given(const std::string& name) const {
 
 std::optional<RecipeValue> Variables::Field(const std::string& path) {
   if (std::optional<RecipeValue> given = Given(path)) return given;
-  if (!config_) config_ = std::make_unique<Config>(ReadModelConfig(model_folder_, inputs_));
+  if (!config_)
+    config_ = std::make_unique<Config>(ReadSettings(model_folder_, kModelConfig, inputs_));
   const boost::json::value* field = &config_->root;
   for (const std::string_view key : SplitAt(path, '.')) {
     field = JsonChild(*field, key);
@@ -84,7 +55,7 @@ std::optional<RecipeValue> Variables::Field(const std::string& path) {
   if (!error) return number;
   std::string text = field->is_string()   ? std::string(field->get_string())
                      : field->is_double() ? fmt::format("{:.15g}", field->get_double())
-                                          : boost::json::serialize(*field);
+                                          : SerializeSetting(*field);
   if (text.size() > kMaxNameBytes) {
     Refuse("{} in config.json is over the limit of {} bytes", Quote(path), kMaxNameBytes);
   }

@@ -16,8 +16,6 @@ namespace pdconv {
 // What an expression gives. True and false are 1 and 0.
 using RecipeValue = std::variant<int64_t, std::string>;
 
-// The number that all of `text` spells, if any.
-std::optional<int64_t> ParseInteger(std::string_view text);
 std::string FormatValue(const RecipeValue& value);
 
 // The values that a recipe can name: its own, those of --set, and the fields of config.json.

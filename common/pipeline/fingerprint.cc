@@ -5,6 +5,7 @@
 #include <set>
 
 #include "common/io/checksum.h"
+#include "common/pipeline/plan_target.h"
 
 namespace pdconv {
 namespace {
@@ -12,22 +13,28 @@ namespace {
 constexpr size_t kMaxSampledInputs = 64;
 constexpr uint64_t kSampleBytes = 4 * kKiB;
 
+bool IsText(const v1::TextFile& target, Inputs& inputs) {
+  if (target.has_content()) return true;
+  const std::optional<FileStatus> status = inputs.files().Status(target.path());
+  return status && status->kind == FileKind::kFile && IsJsonObject(*inputs.Open(target.path()));
+}
+
 // Text files count by content, since each pod has its own copy of a mounted one. Returns the paths
 // of those that were read from disk.
 std::set<std::string, std::less<>> AddMapping(v1::Mapping mapping, Inputs& inputs, Digest& digest) {
   std::set<std::string, std::less<>> paths;
-  v1::TextFile* file = nullptr;
-  if (mapping.has_recipe_file()) file = mapping.mutable_recipe_file();
-  if (mapping.has_name_map()) file = mapping.mutable_name_map();
-  if (mapping.has_layers()) file = mapping.mutable_layers();
-  if (file != nullptr) {
+  const auto add_text = [&](v1::TextFile* file) {
     if (file->has_content()) {
       digest.Add(file->content());
     } else {
       digest.Add(*inputs.Open(*paths.insert(file->path()).first));
     }
     file->Clear();
-  }
+  };
+  if (mapping.has_recipe_file()) add_text(mapping.mutable_recipe_file());
+  if (mapping.has_name_map()) add_text(mapping.mutable_name_map());
+  if (mapping.has_layers()) add_text(mapping.mutable_layers());
+  if (mapping.has_like() && IsText(mapping.like(), inputs)) add_text(mapping.mutable_like());
   if (mapping.has_like()) mapping.mutable_like()->clear_path();
   // A map has no fixed order when serialized.
   for (const auto& [name, value] :

@@ -102,21 +102,19 @@ class ListingParser {
   bool has_shape_ = false;
 };
 
+std::string HeadOf(const Source& file) {
+  return ReadBytes(file, 0, std::min<uint64_t>(file.size(), 256));
+}
+
 // Empty for bytes that are no listing, such as a checkpoint or the index of its shards.
 std::optional<TargetDescription> DescribeListing(SourcePtr bytes, const Inputs& inputs) {
-  std::string head = ReadBytes(*bytes, 0, std::min<uint64_t>(bytes->size(), 256));
+  const std::string head = HeadOf(*bytes);
   if (head.starts_with(std::string_view("\xff\xfe{\0", 4))) {
     Refuse("it is UTF-16 text; save it with the UTF-8 encoding");
   }
-  if (head.starts_with("\xef\xbb\xbf")) {
-    head.erase(0, 3);
-    bytes = Subrange(bytes, 3, bytes->size() - 3);
-  }
-  // A safetensors file may start with a brace too, as the low byte of a length.
-  const size_t start = head.find_first_not_of(" \t\r\n");
-  if (start == std::string::npos || head[start] != '{' || head.find('\0') != std::string::npos) {
-    return std::nullopt;
-  }
+  if (!IsJsonObject(*bytes)) return std::nullopt;
+  const size_t start = head.size() - WithoutByteOrderMark(head).size();
+  bytes = Subrange(bytes, start, bytes->size() - start);
   ListingParser parser;
   WalkJson(bytes, inputs, [&](const JsonEvent& event) { parser.Visit(event); });
   return parser.Finish();
@@ -135,6 +133,14 @@ TargetDescription DescribeTarget(const TextFile& file, Inputs& inputs) {
 }
 
 }  // namespace
+
+bool IsJsonObject(const Source& file) {
+  const std::string head = HeadOf(file);
+  const std::string_view text = WithoutByteOrderMark(head);
+  const size_t start = text.find_first_not_of(" \t\r\n");
+  // A safetensors file may start with a brace too, as the low byte of a length.
+  return start != std::string::npos && text[start] == '{' && text.find('\0') == std::string::npos;
+}
 
 like::Target ReadTarget(const TextFile& file, Inputs& inputs) {
   TargetDescription target =

@@ -10,4 +10,7 @@ namespace pdconv {
 // Reads no tensor's values. Errors name the file.
 like::Target ReadTarget(const TextFile& file, Inputs& inputs);
 
+// Whether a target is text, such as a listing, rather than weights.
+bool IsJsonObject(const Source& file);
+
 }  // namespace pdconv

@@ -95,6 +95,28 @@ TEST_P(EitherWay, TakesTheOldScriptsFlags) {
   EXPECT_TRUE(here_.Has("v1/_norm.wbias"));
 }
 
+TEST_P(EitherWay, AMapNeverReplacesTheRecipeThatItCameFrom) {
+  here_.Write("mine.yaml", "steps: [keep: '*']");
+  EXPECT_THAT(here_.Run({"convert", "tiny.pt", "-o", "out.pdparams", "--recipe=mine.yaml",
+                         "--emit-map=mine.yaml", "--overwrite"}),
+              Fails(3, "is the input"));
+  EXPECT_EQ(here_.Read("mine.yaml"), "steps: [keep: '*']");
+}
+
+TEST_P(EitherWay, ATargetsListingCountsByItsContentAlone) {
+  ASSERT_THAT(here_.Run(Words{"convert", "tiny.pt", "-o", "init.pdparams"} + kDecided), Exits(0));
+  const std::string listing = here_.Run({"inspect", "init.pdparams", "--json"}).out;
+  const Words convert = {"convert",      "tiny.pt",          "-o",
+                         "out.pdparams", "--like=init.json", "--skip-done"};
+  here_.Write("init.json", listing);
+  ASSERT_THAT(here_.Run(convert + Words{"--server", ""}), Exits(0));
+  std::filesystem::last_write_time(
+      here_ / "init.json", std::filesystem::file_time_type::clock::now() - std::chrono::hours(1));
+  EXPECT_THAT(here_.Run(convert), Exits(0));
+  here_.Write("init.json", listing + " ");
+  EXPECT_THAT(here_.Run(convert), Fails(3, "exists"));
+}
+
 TEST_P(EitherWay, APrintedRecipeGivesTheSameOutputAsItsName) {
   EXPECT_THAT(here_.Run({"recipes"}), Prints("paddle-names"));
   EXPECT_THAT(here_.Run({"recipes", "nonesuch"}), Fails(2, "'nonesuch'"));

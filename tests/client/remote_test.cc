@@ -189,6 +189,10 @@ TEST_F(NoSharedDisk, TheTargetTravelsAsAListingAndTheMapComesBack) {
     EXPECT_EQ(here_.Read("out.pdparams"), here_.Read("init.pdparams"));
     EXPECT_THAT(here_.Read("out.map"), HasSubstr("fc.weight"));
   }
+  EXPECT_THAT(here_.Run(Words{"convert", "tiny.pt", "-o", "dry.pdparams", "--emit-map=dry.map",
+                              "--dry-run"} +
+                        kBothWays),
+              Fails(2, "a dry run downloads nothing"));
   EXPECT_THAT(here_.Run(Words{"verify", "tiny.pt", "out.pdparams", "--upload"} + kDecided),
               Prints("matches"));
 }

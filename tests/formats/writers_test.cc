@@ -145,7 +145,8 @@ TEST(V2Tar, SpellsASizePast8GiBInBinary) {
 
 TEST(PaddleNlpWriter, CarriesTheTokenizerAndAConfigInTheWeightsType) {
   const TempFolder model;
-  model.Write("config.json", R"({"hidden_size": 8, "torch_dtype": "float32"})");
+  model.Write("config.json",
+              R"({"range": [-Infinity, NaN], "a": "\", NaN", "torch_dtype": "float32"})");
   model.Write("vocab.txt", "[PAD]\n");
   model.Write("README.md", "");
   const Output output = LaidOut({{"w", Zeros(DType::kBFloat16, {9})}, {"norm", Counting({1})}},
@@ -153,6 +154,7 @@ TEST(PaddleNlpWriter, CarriesTheTokenizerAndAConfigInTheWeightsType) {
   ASSERT_THAT(PathsOf(output), ElementsAre("model.safetensors", "config.json", "vocab.txt"));
   EXPECT_THAT(BytesOf(output.files[0]), HasSubstr(R"("w":{"dtype":"U16")"));
   EXPECT_THAT(BytesOf(output.files[1]), HasSubstr(R"("dtype": "bfloat16")"));
+  EXPECT_THAT(BytesOf(output.files[1]), HasSubstr("[-Infinity,NaN],\n  \"a\": \"\\\", NaN\""));
   EXPECT_THAT(BytesOf(output.files[1]), Not(HasSubstr("float32")));
   EXPECT_EQ(BytesOf(output.files[2]), "[PAD]\n");
 }

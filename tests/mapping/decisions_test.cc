@@ -102,11 +102,13 @@ TEST(DefaultRecipe, AnUnknownFamilyFallsBackUnlessPaddleNlpIsAskedFor) {
   EXPECT_THAT(table.notes, ElementsAre(HasSubstr("'novel'")));
   options.output_format = "paddlenlp";
   EXPECT_THAT(Refusal(input, options), AllOf(HasSubstr("'novel'"), HasSubstr("--recipe FILE")));
+  folder.Write("config.json", "{}");
+  EXPECT_THAT(Refusal(input, options), HasSubstr("config.json has no model_type"));
   options.model_folder.clear();
   EXPECT_THAT(Listed(Mapped(input, options)), ElementsAre("a [1]"));
 }
 
-TEST(Identity, KeepsPyTorchsLayoutUntilSomethingIsTransposed) {
+TEST(Identity, KeepsPyTorchsLayoutUntilEveryMatrixIsDecided) {
   Table input = TableOf({{"module.fc.weight", {2, 3}}, {"other", {2, 3}}});
   input.entries[0].layer = LayerKind::kLinear;
   const Table same = Mapped(input, {.recipe = "identity"});
@@ -114,7 +116,8 @@ TEST(Identity, KeepsPyTorchsLayoutUntilSomethingIsTransposed) {
   EXPECT_EQ(same.layout, Layout::kTorch);
   const Table changed = Mapped(input, {.recipe = "identity", .transpose = {"other"}});
   EXPECT_THAT(Listed(changed), ElementsAre("module.fc.weight [2, 3]", "other [3, 2]"));
-  EXPECT_EQ(changed.layout, Layout::kPaddle);
+  EXPECT_EQ(changed.layout, Layout::kTorch);
+  EXPECT_EQ(Mapped(input, {.recipe = "identity", .transpose = {"*"}}).layout, Layout::kPaddle);
   EXPECT_EQ(Mapped(input, {.keep = {"*"}}).layout, Layout::kPaddle);
   EXPECT_THAT(Refusal(SmallModel(), WithRecipe("steps: [use: identity]")), HasSubstr("undecided"));
 }

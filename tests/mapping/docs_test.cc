@@ -1,7 +1,7 @@
 // Runs every recipe, name map and layer list in the docs on the checkpoint shown below it.
 #include <re2/re2.h>
 
-#include "common/mapping/text_file.h"
+#include "common/base/text.h"
 #include "tests/mapping/mapped.h"
 
 namespace pdconv::testing {

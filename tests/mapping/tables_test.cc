@@ -40,6 +40,7 @@ TEST(NameMap, MistakesNameTheLineAndTheCause) {
            {"fc.w\tw\t(2, 4)", "cannot be reshaped"},
            {"fc.w\tw\t__import__('os')", "is not a shape"},
            {"fc.w\tw\t(3, 2)\tT\tkeep", "'keep' is out of place"},
+           {"fc.w\tdrop\t(2, 3)", "remove all that follows 'drop'"},
            {"fc.w\tw", "needs a source, a target and a shape"},
            {"fc.x\tw\t(2, 3)", "there is no tensor 'fc.x'"}}) {
     EXPECT_THAT(Refusal(WeightAndBias(), WithNameMap("fc.b\tb\t(2,)\n" + row)),

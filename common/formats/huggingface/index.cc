@@ -11,7 +11,6 @@
 namespace pdconv::huggingface {
 namespace {
 
-constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 constexpr size_t kMaxShardNotes = 4;
 constexpr std::string_view kOf = "-of-";
 constexpr std::string_view kDisagreement =
@@ -105,7 +104,7 @@ void AppendShard(Checkpoint& whole, Checkpoint shard, std::string_view name) {
 
 std::optional<Checkpoint> ReadIndex(const Input& input) {
   const std::string_view head = input.head;
-  const size_t start = head.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0;
+  const size_t start = head.size() - WithoutByteOrderMark(head).size();
   const size_t brace = head.find_first_not_of(" \t\r\n", start);
   if (brace == std::string_view::npos || head[brace] != '{') return std::nullopt;
   if (head.find("\"weight_map\"") == std::string_view::npos &&

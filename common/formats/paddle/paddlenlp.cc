@@ -7,16 +7,14 @@
 #include <map>
 
 #include "common/base/error.h"
-#include "common/base/limits.h"
 #include "common/base/text.h"
+#include "common/io/settings_file.h"
 
 namespace pdconv::paddle {
 namespace {
 
 using JsonObject = boost::json::object;
 
-constexpr uint64_t kMaxSettingsBytes = 16 * kMiB;
-constexpr std::string_view kModelConfig = "config.json";
 constexpr std::string_view kTokenizerConfig = "tokenizer_config.json";
 constexpr std::string_view kWholeTokenizer = "tokenizer.json";
 constexpr std::string_view kSpecialTokens = "special_tokens_map.json";
@@ -44,26 +42,17 @@ class ModelFolder {
  public:
   ModelFolder(std::string_view path, Inputs& inputs) : path_(path), inputs_(inputs) {}
 
-  bool Holds(std::string_view name) const {
-    return !path_.empty() && inputs_.files().Status(JoinPath(path_, name));
-  }
+  bool Holds(std::string_view name) const { return HasSettings(path_, name, inputs_); }
 
   std::string ReadText(std::string_view name) const {
-    std::string text = inputs_.ReadWhole(JoinPath(path_, name), kMaxSettingsBytes);
-    if (text.starts_with("\xef\xbb\xbf")) text.erase(0, 3);
-    return text;
+    return std::string(
+        WithoutByteOrderMark(inputs_.ReadWhole(JoinPath(path_, name), kMaxSettingsBytes)));
   }
 
   // Empty if there is no such file.
   JsonObject ReadObject(std::string_view name) const {
-    if (!Holds(name)) return {};
-    boost::json::error_code error;
-    boost::json::value json =
-        boost::json::parse(ReadText(name), error, {}, {.max_depth = kMaxDepth});
-    if (!json.is_object()) {
-      Refuse("{} is not a JSON object; mend or fetch it again", Quote(JoinPath(path_, name)));
-    }
-    return std::move(json.get_object());
+    boost::json::value settings = ReadSettings(path_, name, inputs_);
+    return settings.is_null() ? JsonObject() : std::move(settings.get_object());
   }
 
   OutputFile LayOutCopy(std::string_view name, std::string_view new_name) const {
@@ -83,7 +72,7 @@ OutputFile LayOutObject(std::string_view name, const JsonObject& object) {
   std::string text;
   for (const auto& field : object) {
     text += fmt::format("{}\n  {}: {}", text.empty() ? '{' : ',',
-                        boost::json::serialize(field.key()), boost::json::serialize(field.value()));
+                        boost::json::serialize(field.key()), SerializeSetting(field.value()));
   }
   return {std::string(name), {{text + "\n}\n"}}};
 }

@@ -7,6 +7,7 @@
 #include "common/base/text.h"
 #include "common/formats/safetensors/dtypes.h"
 #include "common/formats/safetensors/header.h"
+#include "common/io/settings_file.h"
 
 namespace pdconv::safetensors {
 namespace {
@@ -30,10 +31,8 @@ std::string_view MetadataAt(const Header& header, std::string_view key) {
 }
 
 bool IsInPaddleNlpFolder(const Input& input) {
-  const std::string config = JoinPath(ParentPath(input.path), "config.json");
-  return input.inputs.files().Status(config) &&
-         input.inputs.ReadWhole(config, 64 * kMiB).find("\"paddlenlp_version\"") !=
-             std::string::npos;
+  const auto config = ReadSettings(ParentPath(input.path), kModelConfig, input.inputs);
+  return config.is_object() && config.get_object().contains("paddlenlp_version");
 }
 
 // Anyone who saves through NumPy may write "np", so alone it settles nothing.

@@ -13,7 +13,7 @@ std::string BuiltinRecipeFor(const Table& table, const MappingOptions& options, 
   }
   const auto type = Variables({}, options.model_folder, inputs).Field("model_type");
   const std::string_view recipe = RecipeForModelType(type ? FormatValue(*type) : "");
-  return std::string(recipe.empty() ? kPlainRecipe : recipe);
+  return std::string(recipe.empty() ? kDefaultRecipe : recipe);
 }
 
 Table AfterBase(Table table, MappingOptions options, Inputs& inputs) {

@@ -8,8 +8,6 @@
 
 namespace pdconv::like {
 
-inline constexpr std::string_view kPlainRecipe = "paddle-names";
-
 // The built-in recipe that ApplyMapping() would run on `table`, or "".
 std::string BuiltinRecipeFor(const Table& table, const MappingOptions& options, Inputs& inputs);
 

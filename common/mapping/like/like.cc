@@ -6,6 +6,7 @@
 
 #include "common/base/error.h"
 #include "common/base/text.h"
+#include "common/mapping/builtin.h"
 #include "common/mapping/edits.h"
 #include "common/mapping/like/base_recipe.h"
 #include "common/mapping/like/by_order.h"
@@ -176,11 +177,11 @@ void SuitOptionsToTarget(Table& table, const Target& target, MappingOptions& opt
   const std::string recipe = BuiltinRecipeFor(table, options, inputs);
   if (recipe.empty() || !options.recipe.empty() || !options.set.empty()) return;
   // PaddleNLP's folder needs what the recipe says of the config, too.
-  if (recipe != kPlainRecipe && (options.output_format == "paddlenlp" ||
-                                 ConfigRecipeSuitsBetter(table, target, options, inputs))) {
+  if (recipe != kDefaultRecipe && (options.output_format == "paddlenlp" ||
+                                   ConfigRecipeSuitsBetter(table, target, options, inputs))) {
     return;
   }
-  options.recipe = kPlainRecipe;
+  options.recipe = kDefaultRecipe;
 }
 
 std::vector<Origin> FitToTarget(Table& table, const Target& target, const LikeOptions& options,
