@@ -93,7 +93,8 @@ class Copier {
     if (ReadInPlace(block)) return;
     const InputRuns dense(block, from_unit_, kMaxMappedGapBytes);
     if (mappable_ && dense.count == 1) {
-      if (dense.length > kMaxMappedBytes) return CopyHalves(block);
+      // Only the outermost axis shortens the range; cutting another would map it twice.
+      if (dense.length > kMaxMappedBytes) return CopyHalves(block, 0);
       mappable_ = source_.VisitMapped(block.from, dense.length, [&](const std::byte* bytes) {
         Place(bytes, {0, block.to, block.dims});
       });
@@ -101,12 +102,12 @@ class Copier {
     }
     const InputRuns runs(block, from_unit_, kMaxGapBytes);
     if (runs.length <= gather_.capacity() / runs.count) return Gather(block, runs);
-    CopyHalves(block);
+    CopyHalves(block, AxisToCut(block, /*by_input=*/true));
   }
 
  private:
-  void CopyHalves(const Block& block) {
-    for (const Block& half : Halve(block, /*by_input=*/true)) Copy(half);
+  void CopyHalves(const Block& block, size_t axis) {
+    for (const Block& half : Halve(block, axis)) Copy(half);
   }
 
   bool ReadInPlace(const Block& block) const {
@@ -137,7 +138,7 @@ class Copier {
   void Place(const std::byte* base, const Block& block) const {
     if (ops_.empty()) return CopyBlock(base, block, to_unit_);
     if (block.element_count() <= kConvertBytes / widest_unit_) return Convert(base, block);
-    for (const Block& half : Halve(block, /*by_input=*/false)) Place(base, half);
+    for (const Block& half : Halve(block, AxisToCut(block, /*by_input=*/false))) Place(base, half);
   }
 
   // Only the block's own elements are converted: a value beside them must not fail a cast.
@@ -169,14 +170,18 @@ class Copier {
     CopyBlock(current, packed, to_unit_);
   }
 
-  // Cuts the outermost axis that leaves long output runs. With `by_input`, it must span input.
-  std::array<Block, 2> Halve(const Block& block, bool by_input) const {
+  // The outermost axis whose halves leave long output runs. With `by_input`, it must span input.
+  size_t AxisToCut(const Block& block, bool by_input) const {
     size_t axis = 0;
     for (size_t next = block.dims.size(); next-- > 0;) {
       const Block::Dim& dim = block.dims[next];
       const bool short_run = dim.to_stride == to_unit_ && dim.size * to_unit_ <= kMinOutputRunBytes;
       if (dim.size > 1 && !short_run && (!by_input || dim.from_stride > 0)) axis = next;
     }
+    return axis;
+  }
+
+  static std::array<Block, 2> Halve(const Block& block, size_t axis) {
     const Block::Dim& dim = block.dims[axis];
     // A multiple of 32 suits the SIMD tiles.
     const int64_t first = dim.size >= 64 ? (dim.size + 32) / 64 * 32 : dim.size / 2;
