@@ -34,6 +34,11 @@ uint64_t Arena::in_use() const {
   return in_use_;
 }
 
+void Arena::Expect(uint64_t bytes) {
+  const std::lock_guard lock(mutex_);
+  Reach(kBuffersInFlight * bytes);
+}
+
 Arena::Lease Arena::Borrow(uint64_t bytes, const std::function<void()>& while_waiting) {
   bytes = RoundUp(std::max<uint64_t>(bytes, 1), kBlockBytes);
   std::unique_lock lock(mutex_);

@@ -28,6 +28,9 @@ class Arena {
   uint64_t size() const { return size_; }
   uint64_t in_use() const;
 
+  // Says that buffers this large will be wanted. Smaller ones then use those pages first, which
+  // touches them while the disk is the limit.
+  void Expect(uint64_t bytes);
   // Waits for `bytes`, at most size(). Calls `while_waiting` now and then; it may throw.
   Lease Borrow(uint64_t bytes, const std::function<void()>& while_waiting);
 

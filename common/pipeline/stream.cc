@@ -111,6 +111,7 @@ void StreamFiles(std::span<const OutputFile* const> files, Staging& staging, Pay
     if (target->size() == 0) {
       tasks.Post(Engine::Pool::kDisk, [target] { target->Write(0, nullptr, 0); });
     }
+    tasks.engine().arena().Expect(LargestWindowBytes(*file, tasks.engine().window_limits()));
     ForEachWindow(*file, tasks.engine().window_limits(), [&](Window window) {
       issued += window.run_bytes * window.run_count;
       if (window.read_ahead != nullptr) {

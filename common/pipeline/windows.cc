@@ -220,6 +220,15 @@ uint64_t Window::buffer_bytes() const {
   return RoundUp(buffer_offset() + (run_count - 1) * buffer_pitch + run_bytes, kBlockBytes);
 }
 
+uint64_t LargestWindowBytes(const OutputFile& file, const WindowLimits& limits) {
+  uint64_t largest = limits.plain_bytes;
+  for (const Segment& segment : file.segments) {
+    const uint64_t bytes = std::min(segment.tensor.byte_count(), limits.large_bytes);
+    if (bytes > largest && IsRearrangedAt(segment.tensor.WithoutReshape(), 0)) largest = bytes;
+  }
+  return largest;
+}
+
 void ForEachWindow(const OutputFile& file, const WindowLimits& limits,
                    const std::function<void(Window)>& emit) {
   WindowCutter cutter(limits, emit);

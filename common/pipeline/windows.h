@@ -55,6 +55,9 @@ struct Window {
   uint64_t buffer_bytes() const;
 };
 
+// About the size of the largest window that ForEachWindow() will give.
+uint64_t LargestWindowBytes(const OutputFile& file, const WindowLimits& limits);
+
 // Cuts `file` into windows that cover it exactly once, and gives each to `emit`. Does no I/O.
 void ForEachWindow(const OutputFile& file, const WindowLimits& limits,
                    const std::function<void(Window)>& emit);
