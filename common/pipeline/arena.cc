@@ -10,11 +10,6 @@
 #include "common/io/staged_file.h"
 
 namespace pdconv {
-namespace {
-
-constexpr uint64_t kBuffersInFlight = 3;
-
-}  // namespace
 
 Arena::Arena(uint64_t size, uint64_t first_reach) : size_(RoundDown(size, kHugePageBytes)) {
   void* mapping = mmap(nullptr, size_ + kHugePageBytes, PROT_READ | PROT_WRITE,
@@ -34,9 +29,9 @@ uint64_t Arena::in_use() const {
   return in_use_;
 }
 
-void Arena::Expect(uint64_t bytes) {
+void Arena::Expect(uint64_t bytes, uint64_t count) {
   const std::lock_guard lock(mutex_);
-  Reach(kBuffersInFlight * bytes);
+  Reach(count * bytes);
 }
 
 Arena::Lease Arena::Borrow(uint64_t bytes, const std::function<void()>& while_waiting) {

@@ -17,6 +17,7 @@ class Arena {
  public:
   // Block-aligned memory, returned to the arena when the last copy goes.
   using Lease = std::shared_ptr<std::byte>;
+  static constexpr uint64_t kBuffersInFlight = 3;
 
   // Touching a page for the first time costs more than filling it. So only `first_reach` bytes are
   // lent at first, and more as buffers grow: enough to fill one while others are written.
@@ -28,9 +29,8 @@ class Arena {
   uint64_t size() const { return size_; }
   uint64_t in_use() const;
 
-  // Says that buffers this large will be wanted. Smaller ones then use those pages first, which
-  // touches them while the disk is the limit.
-  void Expect(uint64_t bytes);
+  // Says that `count` buffers this large will be wanted at once.
+  void Expect(uint64_t bytes, uint64_t count = kBuffersInFlight);
   // Waits for `bytes`, at most size(). Calls `while_waiting` now and then; it may throw.
   Lease Borrow(uint64_t bytes, const std::function<void()>& while_waiting);
 

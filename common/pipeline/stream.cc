@@ -14,6 +14,8 @@ namespace {
 
 constexpr uint64_t kWriteTaskBytes = 2 * kMiB;
 constexpr size_t kMaxQueuedTasks = 256;
+// A shorter job would touch pages that it never needs.
+constexpr uint64_t kMinWindowsToWarmUp = 12;
 
 // Opened by its first write and finished by its last, so that few are open at once.
 class FileInProgress {
@@ -111,7 +113,9 @@ void StreamFiles(std::span<const OutputFile* const> files, Staging& staging, Pay
     if (target->size() == 0) {
       tasks.Post(Engine::Pool::kDisk, [target] { target->Write(0, nullptr, 0); });
     }
-    tasks.engine().arena().Expect(LargestWindowBytes(*file, tasks.engine().window_limits()));
+    // Small windows then touch the pages of later, large ones while the disk is the limit.
+    const uint64_t largest = LargestWindowBytes(*file, tasks.engine().window_limits());
+    if (total / kMinWindowsToWarmUp >= largest) tasks.engine().arena().Expect(largest);
     ForEachWindow(*file, tasks.engine().window_limits(), [&](Window window) {
       issued += window.run_bytes * window.run_count;
       if (window.read_ahead != nullptr) {

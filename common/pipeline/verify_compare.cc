@@ -155,7 +155,9 @@ class TiledComparison {
     if (batch_.empty()) return;
     // An output comes from the disk, so several tasks share a core, and its scratch memory, to keep
     // both busy.
-    tasks_.Wait(kTasksPerThread * tasks_.engine().threads() - 1);
+    const size_t at_once = kTasksPerThread * tasks_.engine().threads();
+    tasks_.engine().arena().Expect(buffer_bytes_, at_once);
+    tasks_.Wait(at_once - 1);
     Arena::Lease buffer = tasks_.Borrow(std::exchange(buffer_bytes_, 0));
     tasks_.Post(Engine::Pool::kDisk, [this, buffer, tiles = std::exchange(batch_, {})] {
       Gatherer gatherer;

@@ -16,9 +16,11 @@ constexpr int64_t kMaxMappedBytes = 4 * kMiB;
 constexpr int64_t kGatherBytes = 2 * kMiB;
 constexpr int64_t kNestedGatherBytes = 128 * kKiB;
 constexpr int64_t kConvertBytes = 256 * kKiB;
-// Reading through a gap this long, or mapping it, costs about as much as another system call.
+// Reading through a gap this long costs about as much as another system call.
 constexpr int64_t kMaxGapBytes = 4 * kKiB;
+// Mapping a gap is cheaper, but a thin strip means that its rows are mapped again and again.
 constexpr int64_t kMaxMappedGapBytes = 32 * kKiB;
+constexpr int64_t kMaxMappedGapInStrips = 32;
 constexpr int64_t kMinDirectRunBytes = 8 * kKiB;
 // Halving stops short of output runs that would waste most of their cache lines.
 constexpr int64_t kMinOutputRunBytes = 512;
@@ -91,7 +93,9 @@ class Copier {
   void Copy(Block block) {
     block.Simplify(from_unit_, to_unit_);
     if (ReadInPlace(block)) return;
-    const InputRuns dense(block, from_unit_, kMaxMappedGapBytes);
+    const InputRuns runs(block, from_unit_, kMaxGapBytes);
+    const int64_t gap = std::min(runs.length, kMaxMappedGapBytes) * kMaxMappedGapInStrips;
+    const InputRuns dense(block, from_unit_, std::clamp(gap, kMaxGapBytes, kMaxMappedGapBytes));
     if (mappable_ && dense.count == 1) {
       // Only the outermost axis shortens the range; cutting another would map it twice.
       if (dense.length > kMaxMappedBytes) return CopyHalves(block, 0);
@@ -100,7 +104,6 @@ class Copier {
       });
       if (mappable_) return;
     }
-    const InputRuns runs(block, from_unit_, kMaxGapBytes);
     if (runs.length <= gather_.capacity() / runs.count) return Gather(block, runs);
     CopyHalves(block, AxisToCut(block, /*by_input=*/true));
   }

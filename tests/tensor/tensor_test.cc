@@ -54,7 +54,7 @@ TEST(Tensor, MapsAStripOfLongRowsOnlyOnce) {
   };
   const auto source = std::make_shared<MappedZeros>();
   const Tensor tall = Tensor::Contiguous(source, DType::kBFloat16, {1000, 9000});
-  EXPECT_EQ(BytesOf(tall.Slice(1, 0, 100).Transpose()), std::string(200'000, '\0'));
+  EXPECT_EQ(BytesOf(tall.Slice(1, 0, 500).Transpose()), std::string(1'000'000, '\0'));
   EXPECT_LE(source->mapped, source->size());
 }
 
