@@ -31,21 +31,22 @@ lint: build $(VENVS)/lint/.ready
 interop: build $(VENVS)/frameworks/.ready $(VENVS)/paddlenlp/.ready
 	$(VENVS)/frameworks/bin/pytest -q $(TESTS)
 
-# $(call instrumented,FOLDER,FLAGS,TARGETS) builds with Clang in a folder of its own.
+# $(call instrumented,FOLDER,FLAGS,TARGETS,LINKER_FLAGS) builds with Clang in a folder of its own.
 define instrumented
 	@$(INSTALL_DEPS) build test sanitizers
 	@test -f $(BUILD)/$(1)/build.ninja || cmake -S . -B $(BUILD)/$(1) -G Ninja \
-	  -DCMAKE_CXX_COMPILER=clang++-19 -DCMAKE_BUILD_TYPE=None \
+	  -DCMAKE_CXX_COMPILER=clang++-19 -DCMAKE_BUILD_TYPE=None -DCMAKE_EXE_LINKER_FLAGS=$(4) \
 	  -DCMAKE_CXX_FLAGS='-DNDEBUG -D_GLIBCXX_ASSERTIONS -gline-tables-only -fno-sanitize-recover=all -Wno-deprecated-declarations $(2)'
 	cmake --build $(BUILD)/$(1) -j $(JOBS) --target $(3)
 endef
 ADDRESS := -fsanitize=address,undefined
 
-# The tests under ASan and UBSan, but for three that measure memory; and common/'s under TSan.
+# The tests under ASan and UBSan, but for three that measure memory; and common/'s under TSan,
+# whose C++ runtime would clash with our operator new.
 sanitize:
 	$(call instrumented,address,$(ADDRESS),all)
 	$(CTEST) $(BUILD)/address -E 'Load.(TheQueue|SeveralHugePlans|Watchers)'
-	$(call instrumented,thread,-fsanitize=thread,common_tests)
+	$(call instrumented,thread,-fsanitize=thread,common_tests,-fno-sanitize-link-c++-runtime)
 	$(CTEST) $(BUILD)/thread -L common
 
 # FUZZERS='zip recipe' chooses some. Each runs for FUZZ_SECONDS.
