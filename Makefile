@@ -35,18 +35,19 @@ interop: build $(VENVS)/frameworks/.ready $(VENVS)/paddlenlp/.ready
 define instrumented
 	@$(INSTALL_DEPS) build test sanitizers
 	@test -f $(BUILD)/$(1)/build.ninja || cmake -S . -B $(BUILD)/$(1) -G Ninja \
-	  -DCMAKE_CXX_COMPILER=clang++-19 -DCMAKE_BUILD_TYPE=None -DCMAKE_EXE_LINKER_FLAGS=$(4) \
+	  -DCMAKE_CXX_COMPILER=clang++-19 -DCMAKE_BUILD_TYPE=None -DCMAKE_EXE_LINKER_FLAGS='$(4)' \
 	  -DCMAKE_CXX_FLAGS='-DNDEBUG -D_GLIBCXX_ASSERTIONS -gline-tables-only -fno-sanitize-recover=all -Wno-deprecated-declarations $(2)'
 	cmake --build $(BUILD)/$(1) -j $(JOBS) --target $(3)
 endef
 ADDRESS := -fsanitize=address,undefined
+# TSan's static runtime would clash with our operator new.
+SHARED_RUNTIME = -shared-libsan -Wl,-rpath,/usr/lib/llvm-19/lib/clang/19/lib/linux
 
-# The tests under ASan and UBSan, but for three that measure memory; and common/'s under TSan,
-# whose C++ runtime would clash with our operator new.
+# The tests under ASan and UBSan, but for three that measure memory; and common/'s under TSan.
 sanitize:
 	$(call instrumented,address,$(ADDRESS),all)
 	$(CTEST) $(BUILD)/address -E 'Load.(TheQueue|SeveralHugePlans|Watchers)'
-	$(call instrumented,thread,-fsanitize=thread,common_tests,-fno-sanitize-link-c++-runtime)
+	$(call instrumented,thread,-fsanitize=thread,common_tests,$(SHARED_RUNTIME))
 	$(CTEST) $(BUILD)/thread -L common
 
 # FUZZERS='zip recipe' chooses some. Each runs for FUZZ_SECONDS.
