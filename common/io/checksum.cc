@@ -7,6 +7,7 @@
 
 #include "common/base/error.h"
 #include "common/base/sizes.h"
+#include "common/base/text.h"
 
 namespace pdconv {
 namespace {
@@ -40,10 +41,14 @@ Digest& Digest::Append(std::string_view bytes) {
 
 std::string Digest::Text() const { return fmt::format("{:016x}", crc_); }
 
-void CheckCrc32(const Checksum& expected, uint32_t actual) {
-  if (actual == expected.crc32) return;
+std::string Checksum::Label() const {
+  return archive ? fmt::format("{}, entry {}", *archive, Quote(entry)) : "it";
+}
+
+void Checksum::Check(uint32_t actual) const {
+  if (actual == crc32) return;
   Refuse("{} is damaged: its CRC is {:08x}, but {:08x} was recorded; save or fetch it again",
-         expected.label, actual, expected.crc32);
+         Label(), actual, crc32);
 }
 
 }  // namespace pdconv

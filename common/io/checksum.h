@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
@@ -29,10 +30,17 @@ class Digest {
   uint64_t crc_ = 0;
 };
 
-// Fails with kInvalid unless `actual` is the recorded sum.
-void CheckCrc32(const Checksum& expected, uint32_t actual);
+// The CRC-32 that an archive records for one of its entries.
+struct Checksum {
+  uint32_t crc32 = 0;
+  // Kept apart, since few labels are ever wanted. Null if an error's context names the bytes.
+  std::shared_ptr<const std::string> archive;
+  std::string entry;
 
-// Sums a whole source now, if it has a checksum. For headers: the engine checks payloads.
-void VerifyChecksum(const Source& source);
+  // "'model.pt', entry 'data/3'".
+  std::string Label() const;
+  // Fails with kInvalid unless `actual` is the recorded sum.
+  void Check(uint32_t actual) const;
+};
 
 }  // namespace pdconv

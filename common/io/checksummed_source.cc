@@ -6,7 +6,6 @@
 #include <memory>
 
 #include "common/base/sizes.h"
-#include "common/io/checksum.h"
 
 namespace pdconv {
 namespace {
@@ -36,7 +35,7 @@ bool ChecksummedSource::VisitMapped(uint64_t offset, uint64_t length, const Visi
 
 void ChecksummedSource::SumRest(uint64_t offset, uint64_t length) const {
   std::unique_lock lock(mutex_);
-  const std::vector<Range> rest = Unclaimed({offset, offset + length});
+  const Ranges rest = Unclaimed({offset, offset + length});
   lock.unlock();
   if (rest.empty()) return;
   const uint64_t capacity = std::min(length, kMinSummedBytes);
@@ -53,7 +52,7 @@ void ChecksummedSource::SumRest(uint64_t offset, uint64_t length) const {
 bool ChecksummedSource::Check() const {
   const std::lock_guard lock(mutex_);
   if (summed_bytes_ < size()) return false;
-  CheckCrc32(expected_, crc_);
+  expected_.Check(crc_);
   return true;
 }
 
@@ -66,7 +65,7 @@ bool ChecksummedSource::IsWorthSumming(uint64_t length) const {
 void ChecksummedSource::Sum(uint64_t offset, std::span<const std::byte> bytes) const {
   Range range = {offset, offset + bytes.size()};
   std::unique_lock lock(mutex_);
-  const std::vector<Range> fresh = Unclaimed(range);
+  const Ranges fresh = Unclaimed(range);
   const auto first = std::ranges::lower_bound(claimed_, range.first, {}, &Range::second);
   const auto last = std::ranges::upper_bound(claimed_, range.second, {}, &Range::first);
   if (first != last) {
@@ -86,8 +85,8 @@ void ChecksummedSource::Sum(uint64_t offset, std::span<const std::byte> bytes) c
   }
 }
 
-std::vector<ChecksummedSource::Range> ChecksummedSource::Unclaimed(Range range) const {
-  std::vector<Range> gaps;
+ChecksummedSource::Ranges ChecksummedSource::Unclaimed(Range range) const {
+  Ranges gaps;
   auto [begin, end] = range;
   for (auto next = std::ranges::upper_bound(claimed_, begin, {}, &Range::second);
        next != claimed_.end() && next->first < end; ++next) {
@@ -96,12 +95,6 @@ std::vector<ChecksummedSource::Range> ChecksummedSource::Unclaimed(Range range) 
   }
   if (begin < end) gaps.emplace_back(begin, end);
   return gaps;
-}
-
-SourcePtr ChecksummedSubrange(SourcePtr source, uint64_t offset, uint64_t length,
-                              Checksum checksum) {
-  return std::make_shared<ChecksummedSource>(std::move(source), offset, length,
-                                             std::move(checksum));
 }
 
 void VerifyChecksum(const Source& source) {

@@ -9,12 +9,6 @@
 
 namespace pdconv {
 
-struct Checksum {
-  uint32_t crc32 = 0;
-  // Names the bytes in an error, such as "'model.pt', entry 'data/3'".
-  std::string label;
-};
-
 // Bytes that can be read at any offset: a file, a part of one, or something computed from others.
 // Immutable; any thread may read. Callers stay within size().
 class Source {
@@ -69,9 +63,6 @@ class RangeSource : public Source {
 
 // `length` bytes of `source` from `offset`. Fails with kInvalid if they are not all there.
 SourcePtr Subrange(SourcePtr source, uint64_t offset, uint64_t length);
-// A job that uses any of it checks all of it before publishing.
-SourcePtr ChecksummedSubrange(SourcePtr source, uint64_t offset, uint64_t length,
-                              Checksum checksum);
 
 SourcePtr MemorySource(std::string bytes);
 

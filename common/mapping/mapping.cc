@@ -117,7 +117,7 @@ AppliedMapping ApplyMapping(Table& table, const MappingOptions& options, Inputs&
   const std::vector<Step> flags = FlagSteps(options);
   const Recipe recipe = ChooseRecipe(table, options, inputs);
   CheckSetNames(options, recipe);
-  for (Entry& entry : table.entries) entry.sources = {entry.name};
+  for (Entry& entry : table.entries) entry.sources.assign(1, entry.name);
 
   Variables variables(options.set, options.model_folder, inputs);
   Workspace tensors(table, inputs);

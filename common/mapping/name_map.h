@@ -8,6 +8,9 @@
 
 namespace pdconv {
 
+// In a recipe, the line after which the rest is a name map.
+inline constexpr std::string_view kNameMapMarker = "\n--- !name-map |\n";
+
 inline constexpr uint64_t kMaxNameMapBytes = 64 * kMiB;
 
 // Rows of "SOURCE TARGET SHAPE [ACTION...]" or "SOURCE drop", as docs/recipes.md describes them.

@@ -21,7 +21,6 @@ namespace {
 constexpr size_t kMaxRecipeSteps = 10'000;
 constexpr size_t kMaxRecipeDepth = 16;
 constexpr size_t kMaxLets = 256;
-constexpr std::string_view kNameMapMarker = "\n--- !name-map |\n";
 
 // What all the files of one recipe share.
 struct RecipeLoad {

@@ -1,8 +1,8 @@
 #pragma once
 
+#include <boost/unordered/unordered_flat_set.hpp>
 #include <functional>
 #include <memory>
-#include <unordered_set>
 #include <vector>
 
 #include "common/io/checksummed_source.h"
@@ -49,7 +49,7 @@ class Payloads {
   void Add(const Source& source, std::string_view name);
   void PostNextCheck(TaskGroup& tasks);
 
-  std::unordered_set<const Source*> seen_;
+  boost::unordered_flat_set<const Source*> seen_;
   std::vector<const EncodedSource*> encoded_;
   std::shared_ptr<Spool> spool_;
   std::vector<Check> checks_;

@@ -21,7 +21,7 @@ constexpr size_t kTasksPerThread = 4;
 using AxisOrder = std::vector<size_t>;
 
 AxisOrder StoredOrder(const Tensor& tensor) {
-  const std::vector<Piece::Axis>& axes = tensor.pieces().front().axes;
+  const Piece::Axes& axes = tensor.pieces().front().axes;
   AxisOrder order(axes.size());
   std::iota(order.rbegin(), order.rend(), 0);
   std::erase_if(order, [&](size_t axis) { return tensor.shape()[axis] == 1; });

@@ -30,7 +30,7 @@ constexpr uint64_t kMinTileRunBytes = 64 * kKiB;
 constexpr int64_t kMinBandRunBytes = 1024;
 
 // The piece that stands for the tensor when choosing how to cut it.
-const std::vector<Piece::Axis>& TypicalAxes(const Tensor& tensor) {
+const Piece::Axes& TypicalAxes(const Tensor& tensor) {
   return tensor.pieces()[tensor.pieces().size() / 2].axes;
 }
 

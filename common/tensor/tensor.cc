@@ -4,7 +4,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <numeric>
+#include <ranges>
 
 #include "common/base/checked.h"
 #include "common/base/sizes.h"
@@ -20,10 +20,10 @@ bool IsFloat8(DType dtype) { return IsFloating(dtype) && ElementBytes(dtype) == 
 
 Tensor::Tensor() : shape_{0} {}
 
-Tensor::Tensor(DType dtype, Shape shape, std::vector<Piece> pieces)
+Tensor::Tensor(DType dtype, Shape shape, Pieces pieces)
     : dtype_(dtype), shape_(std::move(shape)), element_count_(ElementCount(shape_)) {
   if (element_count_ > 0 && !pieces.empty()) {
-    pieces_ = std::make_shared<const std::vector<Piece>>(std::move(pieces));
+    pieces_ = std::make_shared<const Pieces>(std::move(pieces));
   }
 }
 
@@ -35,7 +35,7 @@ Tensor Tensor::Strided(SourcePtr source, DType dtype, Shape shape,
   if (ElementCount(shape) == 0) return Placeholder(dtype, std::move(shape));
 
   const int64_t unit = ElementBytes(dtype);
-  std::vector<Piece> pieces(1);
+  Pieces pieces(1);
   Piece& piece = pieces.front();
   piece.offset = CheckedMul(offset, unit);
   piece.axes.reserve(shape.size());
@@ -65,22 +65,21 @@ Tensor Tensor::Contiguous(SourcePtr source, DType dtype, Shape shape) {
 Tensor Tensor::Placeholder(DType dtype, Shape shape) { return {dtype, std::move(shape), {}}; }
 
 std::span<const Piece> Tensor::pieces() const {
-  return pieces_ == nullptr ? std::span<const Piece>() : *pieces_;
+  if (pieces_ == nullptr) return {};
+  return {pieces_->data(), pieces_->size()};
 }
 
 Tensor Tensor::Permute(const std::vector<int>& order) const {
-  std::vector<int> axes(shape_.size());
-  std::iota(axes.begin(), axes.end(), 0);
-  if (!std::ranges::is_permutation(order, axes)) {
+  if (!std::ranges::is_permutation(order, std::views::iota(0, rank()))) {
     Refuse("[{}] is not an order of the axes of {}", fmt::join(order, ", "), FormatShape(shape_));
   }
-  const auto reorder = [&]<typename T>(const std::vector<T>& items) {
-    std::vector<T> reordered;
+  const auto reorder = [&]<typename List>(const List& items) {
+    List reordered;
     reordered.reserve(order.size());
     for (const int axis : order) reordered.push_back(items[axis]);
     return reordered;
   };
-  std::vector<Piece> permuted;
+  Pieces permuted;
   permuted.reserve(pieces().size());
   for (const Piece& piece : pieces()) {
     permuted.push_back({piece.source, piece.offset, reorder(piece.axes), piece.ops});
@@ -96,7 +95,7 @@ Tensor Tensor::Slice(int axis, int64_t start, int64_t stop, int64_t step) const 
   const auto taken_before = [&](int64_t index) {
     return CeilDiv(std::clamp(index, start, stop) - start, step);
   };
-  std::vector<Piece> sliced;
+  Pieces sliced;
   for (const Piece& piece : pieces()) {
     const auto [origin, size, stride] = piece.axes[axis];
     const int64_t first = taken_before(origin);
@@ -139,7 +138,7 @@ bool Tensor::SameView(const Tensor& other) const {
 }
 
 Tensor Tensor::WithOp(ElementOp op) const {
-  std::vector<Piece> changed(pieces().begin(), pieces().end());
+  Pieces changed(pieces().begin(), pieces().end());
   for (Piece& piece : changed) {
     if (piece.ops.size() == kMaxElementOps) {
       Refuse("a tensor is cast more than the limit of {} times; cast it once", kMaxElementOps);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <boost/container/small_vector.hpp>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -23,10 +24,11 @@ struct Piece {
 
     bool operator==(const Axis&) const = default;
   };
+  using Axes = boost::container::small_vector<Axis, 2>;
 
   SourcePtr source;
   int64_t offset = 0;  // Of the box's first element, in bytes.
-  std::vector<Axis> axes;
+  Axes axes;
   std::vector<ElementOp> ops;  // Turn stored elements into the tensor's, in order.
 
   bool operator==(const Piece&) const = default;
@@ -93,7 +95,10 @@ class Tensor {
   void ReadFlat(int64_t first, int64_t count, std::byte* out) const;
 
  private:
-  Tensor(DType dtype, Shape shape, std::vector<Piece> pieces);
+  // With Piece::Axes, this makes the usual matrix one allocation.
+  using Pieces = boost::container::small_vector<Piece, 1>;
+
+  Tensor(DType dtype, Shape shape, Pieces pieces);
 
   Tensor WithOp(ElementOp op) const;
   void CheckAxis(int axis) const;
@@ -101,7 +106,7 @@ class Tensor {
   DType dtype_ = DType::kFloat32;
   Shape shape_;
   int64_t element_count_ = 0;
-  std::shared_ptr<const std::vector<Piece>> pieces_;
+  std::shared_ptr<const Pieces> pieces_;
 };
 
 struct Tensor::Placed {

@@ -85,7 +85,7 @@ Tensor Tensor::Mosaic(DType dtype, Shape shape, const std::vector<Placed>& parts
     Refuse("a tensor is joined from more than the limit of {} pieces", kMaxPieces);
   }
 
-  std::vector<Piece> pieces;
+  Pieces pieces;
   pieces.reserve(piece_count);
   for (const auto& [origin, tensor] : parts) {
     for (const Piece& piece : tensor.pieces()) {

@@ -40,9 +40,8 @@ class FlattenedSource final : public Source {
 };
 
 // Axes for `shape` over the same elements, if each of its axes steps evenly through the source.
-std::optional<std::vector<Piece::Axis>> Restride(const std::vector<Piece::Axis>& old_axes,
-                                                 const Shape& shape) {
-  std::vector<Piece::Axis> axes(shape.size());
+std::optional<Piece::Axes> Restride(const Piece::Axes& old_axes, const Shape& shape) {
+  Piece::Axes axes(shape.size());
   auto next = old_axes.rbegin();
   // The innermost evenly spaced run of old elements that no new axis has taken yet.
   int64_t run = 1;

@@ -2,7 +2,7 @@
 #include <filesystem>
 #include <random>
 
-#include "common/io/checksum.h"
+#include "common/io/checksummed_source.h"
 #include "tests/formats/reading.h"
 
 namespace pdconv::testing::reading {

@@ -80,7 +80,7 @@ TEST(ChecksummedSource, CountsEachByteOnceWhateverIsRead) {
     const uint32_t crc = Crc32(0, std::as_bytes(std::span(bytes)));
     const bool damaged = seed % 2 == 1;
     if (damaged) bytes[random() % bytes.size()] ^= 1;
-    const ChecksummedSource source(MemorySource(bytes), 0, bytes.size(), {crc, "it"});
+    const ChecksummedSource source(MemorySource(bytes), 0, bytes.size(), {crc});
     for (int i = 0; i < 5; ++i) {
       ReadBytes(source, 1 + random() % (kMiB / 2), random() % (kMiB / 2));
     }

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <boost/unordered/unordered_flat_map.hpp>
 
 #include "common/base/limits.h"
 #include "common/base/text.h"
@@ -110,10 +109,8 @@ class TorchZip {
           "its storage should have {} bytes, but the entry {} has {}; save or fetch the file again",
           id.bytes, Quote(member.name), member.size);
     }
-    SourcePtr& bytes = opened_[member.header_offset];
-    if (!bytes) bytes = archive_.Open(member);
-    Storage storage{id.type, bytes, big_endian_};
-    if (WasSkipped(member, *bytes)) {
+    Storage storage{id.type, archive_.Open(member), big_endian_};
+    if (WasSkipped(member, *storage.bytes)) {
       storage.problem =
           "it was saved under torch.serialization.skip_data, so the file has no values for it; "
           "save it again without that";
@@ -146,8 +143,6 @@ class TorchZip {
   std::string folder_;
   zip::Member pickle_;
   bool big_endian_;
-  // So that tied tensors share one source.
-  boost::unordered_flat_map<uint64_t, SourcePtr> opened_;
 };
 
 }  // namespace

@@ -13,8 +13,6 @@
 namespace pdconv::like {
 namespace {
 
-constexpr std::string_view kRowsMarker = "\n--- !name-map |\n";
-
 std::string UsageComment(const MappingOptions& options, std::string_view select) {
   std::string flags = "--recipe THIS_FILE";
   if (!select.empty()) flags += " --select " + ShellWord(select);
@@ -28,7 +26,7 @@ std::string UsageComment(const MappingOptions& options, std::string_view select)
 std::string StepsText(const Table& table, const MappingOptions& options, Inputs& inputs) {
   if (options.recipe_file) {
     std::string text = ReadText(*options.recipe_file, kMaxNameMapBytes, inputs);
-    if (text.find(kRowsMarker) != std::string::npos) {
+    if (text.find(kNameMapMarker) != std::string::npos) {
       Fail(ErrorKind::kUsage, "--emit-map: {} ends in a name map already; edit its rows instead",
            Quote(options.recipe_file->path));
     }
@@ -96,7 +94,7 @@ std::string MapEmitter::Text(const Table& table, const std::vector<Origin>& orig
   std::vector<bool> is_used(starts_.size());
   std::string text =
       fmt::format("{}{}# source\toutput\tshape\tT (transpose) or keep, dtype, rows of the source\n",
-                  head_, kRowsMarker);
+                  head_, kNameMapMarker);
   for (size_t i = 0; i < table.entries.size(); ++i) {
     const Entry& entry = table.entries[i];
     const std::string& mapped = origins.empty() ? entry.name : origins[i].name;
