@@ -13,11 +13,12 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 # A folder compiled as one unit parses the heavy library headers once.
 option(CMAKE_UNITY_BUILD "Compile each folder as one unit: faster from cold, slower to edit" ON)
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 16)
+option(PDCONV_STATIC_CLI "Link gRPC and protobuf into pdconv, which halves its start-up" ON)
 option(BUILD_TESTING "Build the tests and benchmarks" ON)
 
-# g++ 12 warns falsely about std::string under -Wrestrict.
+# g++ 12 warns falsely about std::string and Boost's small_vector.
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers
-                    $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
+                    "$<$<CXX_COMPILER_ID:GNU>:-Wno-restrict;-Wno-stringop-overread>")
 add_link_options(LINKER:--as-needed)
 
 include(GNUInstallDirs)

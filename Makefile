@@ -35,7 +35,8 @@ interop: build $(VENVS)/frameworks/.ready $(VENVS)/paddlenlp/.ready
 define instrumented
 	@$(INSTALL_DEPS) build test sanitizers
 	@test -f $(BUILD)/$(1)/build.ninja || cmake -S . -B $(BUILD)/$(1) -G Ninja \
-	  -DCMAKE_CXX_COMPILER=clang++-19 -DCMAKE_BUILD_TYPE=None -DCMAKE_EXE_LINKER_FLAGS='$(4)' \
+	  -DCMAKE_CXX_COMPILER=clang++-19 -DCMAKE_BUILD_TYPE=None -DPDCONV_STATIC_CLI=OFF \
+	  -DCMAKE_EXE_LINKER_FLAGS='$(4)' \
 	  -DCMAKE_CXX_FLAGS='-DNDEBUG -D_GLIBCXX_ASSERTIONS -gline-tables-only -fno-sanitize-recover=all -Wno-deprecated-declarations $(2)'
 	cmake --build $(BUILD)/$(1) -j $(JOBS) --target $(3)
 endef

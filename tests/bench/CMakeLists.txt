@@ -6,6 +6,5 @@ set_target_properties(direct_copy PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_
 add_dependencies(bench_programs direct_copy)
 
 add_library(bench_conditions MODULE conditions.cc)
-target_link_libraries(bench_conditions PRIVATE hwy::hwy)
 set_target_properties(bench_conditions PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
 add_dependencies(bench_programs bench_conditions)

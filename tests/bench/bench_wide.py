@@ -23,7 +23,7 @@ from harness import (
 )
 from inputs import save_zip, zip_input
 from peers import time_script, time_start_up
-from programs import BUILD, PDCONV, Daemon, running_daemon
+from programs import PDCONV, Daemon, running_daemon
 
 OUTPUT = WORK / "wide.out"
 HEADER = ["Case", "GB", "Floor", "CLI", "Daemon", "Client", "Python", "Speed-up", "Peak MiB"]
@@ -55,13 +55,12 @@ def time_case(case: Case, source: Path, daemon: Daemon) -> list[object]:
     command: list[object] = [PDCONV, "convert", source, "-o", OUTPUT, *flags]
     if case.memory:
         command.append(f"--memory={case.memory}")
-    if case.condition:
-        preload = f"LD_PRELOAD={BUILD}/tests/bin/libbench_conditions.so"
-        command = ["env", preload, f"PDCONV_BENCH_CONDITION={case.condition}", *command]
+    if case.environment:
+        command = ["env", *case.environment, *command]
     cold = source if case.cold else None
 
     commands = [direct_copy(source, OUTPUT), command]
-    if not (case.memory or case.condition or case.cold):
+    if not (case.memory or case.environment or case.cold):
         commands.append([*command, "--server", daemon.address])
     copy, ours, *served = race(commands, OUTPUT, cold=cold)
     remote = [served[0].seconds, time_client(daemon, source, options)] if served else ["", ""]

@@ -11,6 +11,7 @@ import peers
 from inputs import MAKERS, Maker, save_zip
 from language_model import save_random, shapes_of
 from peers import Script
+from programs import BUILD
 
 TRANSPOSE = {"transpose": "*"}
 
@@ -25,7 +26,7 @@ class Case:
     script: Script = field(default_factory=Script)
     recipe: str = ""
     # Cases with any of these run in-process only.
-    condition: str = ""
+    environment: tuple[str, ...] = ()
     memory: str = ""
     cold: bool = False
     # Whether Python's time includes starting it and importing the frameworks.
@@ -49,6 +50,11 @@ def stepping(name: str, steps: str, change: Any) -> Case:
 def shaped(name: str, shapes: dict[str, tuple[int, ...]], dtype: str = "float32") -> Case:
     keep = {"keep": "*embed*"} if any("embed" in name for name in shapes) else {}
     return Case(name, partial(save_random, shapes=shapes, dtype=dtype), TRANSPOSE | keep)
+
+
+def imposing(condition: str) -> tuple[str, ...]:
+    preload = f"LD_PRELOAD={BUILD}/tests/bin/libbench_conditions.so"
+    return preload, f"PDCONV_BENCH_CONDITION={condition}"
 
 
 def experts(count: int) -> dict[str, tuple[int, ...]]:
@@ -140,9 +146,9 @@ GROUPS: dict[str, list[Case]] = {
     ],
     "conditions": [
         Case("a cold cache", cold=True),
-        Case("no direct writes", condition="no-direct-writes"),
-        Case("pread, as on a network volume", condition="network-volume"),
-        Case("AVX2 only", condition="avx2"),
+        Case("no direct writes", environment=imposing("no-direct-writes")),
+        Case("pread, as on a network volume", environment=imposing("network-volume")),
+        Case("AVX2 only", environment=("GLIBC_TUNABLES=glibc.cpu.hwcaps=-AVX512F,-AVX512VL",)),
         Case("--memory 64MiB", memory="64MiB"),
     ],
 }

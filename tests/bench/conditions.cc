@@ -1,8 +1,7 @@
 // Preloaded into pdconv, so that one machine can time the paths that others take.
-// PDCONV_BENCH_CONDITION names one of: no-direct-writes, network-volume, avx2.
+// PDCONV_BENCH_CONDITION names no-direct-writes or network-volume.
 #include <dlfcn.h>
 #include <fcntl.h>
-#include <hwy/targets.h>
 #include <linux/magic.h>
 #include <sys/vfs.h>
 
@@ -16,10 +15,6 @@ namespace {
 bool Holds(std::string_view condition) {
   const char* chosen = std::getenv("PDCONV_BENCH_CONDITION");
   return chosen != nullptr && condition == chosen;
-}
-
-[[gnu::constructor]] void LimitInstructions() {
-  if (Holds("avx2")) hwy::DisableTargets(HWY_AVX2 - 1);  // Lower bits are better targets.
 }
 
 }  // namespace

@@ -39,10 +39,10 @@ class HalfCast : public ::testing::TestWithParam<HalfFormat> {
   static void OnEveryTarget(const std::function<void()>& check) {
     for (const int64_t target : hwy::SupportedAndGeneratedTargets()) {
       SCOPED_TRACE(hwy::TargetName(target));
-      hwy::SetSupportedTargetsForTest(target);
+      hwy::GetChosenTarget().Update(target);
       check();
     }
-    hwy::SetSupportedTargetsForTest(0);
+    hwy::GetChosenTarget().DeInit();
   }
 
   // Each finite value, and the values at and just beside each midpoint, with both signs.

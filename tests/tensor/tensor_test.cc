@@ -74,14 +74,14 @@ TEST(Tensor, TransposesAlikeOnEveryInstructionSet) {
         }
       }
       for (const int64_t target : targets) {
-        hwy::SetSupportedTargetsForTest(target);
+        hwy::GetChosenTarget().Update(target);
         EXPECT_TRUE(BytesOf(Tensor::Strided(source, dtype, shape, {shape[1], 1}).Transpose()) ==
                     expected)
             << hwy::TargetName(target) << " " << Name(dtype) << " " << FormatShape(shape);
       }
     }
   }
-  hwy::SetSupportedTargetsForTest(0);
+  hwy::GetChosenTarget().DeInit();
 }
 
 TEST(Tensor, RefusesViewsOutsideTheirSource) {
