@@ -9,10 +9,11 @@
 #include "common/formats/huggingface/index.h"
 #include "common/formats/names.h"
 #include "common/formats/nested/tree.h"
-#include "common/formats/paddle/pdparams.h"
 #include "common/formats/paddle/static_model.h"
+#include "common/formats/paddle/tensor_folder.h"
 #include "common/formats/paddle/v1.h"
 #include "common/formats/paddle/v2_tar.h"
+#include "common/formats/plain_pickle.h"
 #include "common/formats/reader.h"
 #include "common/formats/safetensors/reader.h"
 #include "common/formats/torch/readers.h"
@@ -40,14 +41,14 @@ const std::vector<ReaderRow> kReaders = {
     {Takes::kFile, Nests::kYes, torch::ReadStream},
     {Takes::kFile, Nests::kYes, torch::ReadTarFile},
     {Takes::kFile, Nests::kNo, huggingface::ReadIndex},
-    {Takes::kFile, Nests::kYes, torch::ReadPlainPickle},
-    {Takes::kFile, Nests::kYes, paddle::ReadPdparams},
+    {Takes::kFile, Nests::kYes, ReadPlainPickle},
     {Takes::kFile, Nests::kNo, paddle::ReadV2Tar},
     {Takes::kFile, Nests::kNo, paddle::ReadV1File},
     {Takes::kFile, Nests::kNo, paddle::ReadFluidFile},
     {Takes::kFile, Nests::kYes, torch7::ReadTorch7},
     {Takes::kFolder, Nests::kYes, dcp::ReadFolder},
     {Takes::kFolder, Nests::kYes, huggingface::ReadFolder},
+    {Takes::kFolder, Nests::kNo, paddle::ReadCombinedFolder},
     {Takes::kFolder, Nests::kNo, paddle::ReadTensorFolder},
     {Takes::kFolder, Nests::kYes, huggingface::ReadAnyWeightsIn},
 };

@@ -1,5 +1,6 @@
 #include "common/formats/unknown.h"
 #include "common/base/text.h"
+#include "common/formats/json/walk.h"
 
 #include <algorithm>
 #include <array>
@@ -74,9 +75,7 @@ void RefuseUnknownInput(const Input& input) {
   if (input.head.find("{\"") == sizeof(uint64_t)) {
     Refuse("its safetensors header is empty or past the limit of 100 MB; save or fetch it again");
   }
-  std::string_view head = input.head;
-  head = WithoutByteOrderMark(head);
-  head.remove_prefix(std::min(head.find_first_not_of(" \t\r\n"), head.size()));
+  const std::string_view head = FromFirstToken(input.head);
   for (const auto& [sign, verdict] : kFileTelltales) {
     if (boost::istarts_with(head, sign)) Refuse("{}", verdict);
   }

@@ -23,7 +23,7 @@ std::optional<DType> StoredForPaddle(DType dtype, Layout /*layout*/) {
   if (dtype == DType::kUInt16) return DType::kInt32;
   if (dtype == DType::kUInt32 || dtype == DType::kUInt64) return DType::kInt64;
   if (dtype == DType::kComplex32) return DType::kComplex64;
-  if (IsFloating(dtype) && ElementBytes(dtype) == 1) return DType::kFloat32;
+  if (IsFloat8(dtype)) return DType::kFloat32;
   return dtype;
 }
 
@@ -64,7 +64,9 @@ Output FileOrShards(const LayOutRequest& request, std::string_view usual_name,
 }
 
 Output WritePdparams(const LayOutRequest& request) {
-  return FileOrShards(request, "model_state.pdparams", paddle::LayOutPdparams);
+  return FileOrShards(request, "model_state.pdparams", [&](std::span<const Entry> entries) {
+    return paddle::LayOutPdparams(entries, request.table.layout);
+  });
 }
 
 Output WriteSafetensors(const LayOutRequest& request) {
@@ -155,6 +157,10 @@ void FitTypes(Table& table, const OutputFormat& format) {
 }
 
 }  // namespace
+
+bool IsOutputFormat(std::string_view name) {
+  return std::ranges::count(kOutputFormats, name, &OutputFormat::name) != 0;
+}
 
 std::string ChooseOutputFormat(std::string_view requested, std::string_view path,
                                std::string_view fallback) {

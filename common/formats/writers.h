@@ -19,6 +19,8 @@ struct WriteOptions {
   std::string model_folder;
 };
 
+bool IsOutputFormat(std::string_view name);
+
 // The name of the `requested` format or, if that is empty, of the one that `path`'s extension
 // implies or, failing that, `fallback`. Fails with kUsage, listing the formats.
 std::string ChooseOutputFormat(std::string_view requested, std::string_view path,

@@ -28,11 +28,6 @@ bool IsWithin(std::string_view path, std::string_view folder) {
   return folder == "/" || path.size() == folder.size() || path[folder.size()] == '/';
 }
 
-std::string_view WithoutTrailingSlashes(std::string_view path) {
-  while (path.size() > 1 && path.back() == '/') path.remove_suffix(1);
-  return path;
-}
-
 // Empty if `path` is no link.
 std::string LinkTarget(const std::string& path) {
   std::array<char, PATH_MAX> target;
@@ -186,8 +181,13 @@ FileStatus StatusOf(const Descriptor& file, std::string_view path) {
   FileKind kind = FileKind::kOther;
   if (S_ISREG(status.st_mode)) kind = FileKind::kFile;
   if (S_ISDIR(status.st_mode)) kind = FileKind::kFolder;
-  return {kind, status.st_dev, status.st_ino, static_cast<uint64_t>(status.st_size),
-          status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec};
+  return {kind,
+          status.st_dev,
+          status.st_ino,
+          static_cast<uint64_t>(status.st_size),
+          status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec,
+          status.st_uid,
+          status.st_mode & ALLPERMS};
 }
 
 std::vector<std::string> ListFolder(const Descriptor& folder, std::string_view path) {
@@ -206,24 +206,6 @@ std::vector<std::string> ListFolder(const Descriptor& folder, std::string_view p
   if (errno != 0) FailSystem(errno, "list", path);
   std::ranges::sort(names);
   return names;
-}
-
-std::string JoinPath(std::string_view folder, std::string_view name) {
-  std::string path(folder);
-  if (!path.empty() && !name.empty() && path.back() != '/') path += '/';
-  return path.append(name);
-}
-
-std::string ParentPath(std::string_view path) {
-  path = WithoutTrailingSlashes(path);
-  const size_t slash = path.rfind('/');
-  if (slash == std::string_view::npos) return ".";
-  return std::string(WithoutTrailingSlashes(path.substr(0, slash + 1)));
-}
-
-std::string BaseName(std::string_view path) {
-  path = WithoutTrailingSlashes(path);
-  return std::string(path.substr(path.rfind('/') + 1));
 }
 
 }  // namespace pdconv

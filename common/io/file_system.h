@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "common/io/os.h"
+#include "common/io/paths.h"
 
 namespace pdconv {
 
@@ -19,8 +20,13 @@ struct FileStatus {
   uint64_t inode = 0;
   uint64_t size = 0;
   int64_t modified_ns = 0;
+  uint32_t owner = 0;
+  uint32_t permissions = 0;
 
-  bool operator==(const FileStatus&) const = default;
+  // The same file with the same content, whatever has become of its permissions.
+  bool operator==(const FileStatus& other) const {
+    return SameFile(other) && size == other.size && modified_ns == other.modified_ns;
+  }
   bool SameFile(const FileStatus& other) const {
     return device == other.device && inode == other.inode;
   }
@@ -85,10 +91,5 @@ class FileSystem {
 FileStatus StatusOf(const Descriptor& file, std::string_view path);
 // The names in an open folder, sorted.
 std::vector<std::string> ListFolder(const Descriptor& folder, std::string_view path);
-
-// These work on the text alone. The parent of "a" is ".", and trailing slashes are ignored.
-std::string JoinPath(std::string_view folder, std::string_view name);
-std::string ParentPath(std::string_view path);
-std::string BaseName(std::string_view path);
 
 }  // namespace pdconv

@@ -11,6 +11,7 @@
 
 #include "common/base/error.h"
 #include "common/base/sizes.h"
+#include "common/io/checksum.h"
 
 namespace pdconv {
 namespace {
@@ -18,8 +19,13 @@ namespace {
 constexpr const char* kMarkAttribute = "user.pdconv";
 constexpr uint64_t kMaxReceiptBytes = 256 * kMiB;
 
-std::string MarkText(std::string_view fingerprint, const FileStatus& status) {
-  return fmt::format("{} {}", fingerprint, status.modified_ns);
+std::string PlaceText(std::string_view path) { return Digest().Add(path).Text(); }
+
+std::string TimeText(const FileStatus& status) { return fmt::format(" {}", status.modified_ns); }
+
+std::string MarkText(std::string_view path, std::string_view fingerprint,
+                     const FileStatus& status) {
+  return fmt::format("{} {}{}", PlaceText(path), fingerprint, TimeText(status));
 }
 
 std::string ReceiptName(std::string_view name) { return fmt::format(".{:.240}.pdconv", name); }
@@ -33,8 +39,8 @@ Descriptor OpenIfReadable(const Folder& folder, const std::string& name) {
 
 }  // namespace
 
-bool MarkFile(const Descriptor& file, std::string_view fingerprint) {
-  const std::string mark = MarkText(fingerprint, StatusOf(file, "the staged output"));
+bool MarkFile(const Descriptor& file, std::string_view path, std::string_view fingerprint) {
+  const std::string mark = MarkText(path, fingerprint, StatusOf(file, "the staged output"));
   return Os::Get().SetAttribute(file.get(), kMarkAttribute, mark) == 0;
 }
 
@@ -50,12 +56,12 @@ Marks::Marks(const Folder& parent, std::string name) : parent_(parent), name_(st
 }
 
 bool Marks::IsOurs(const std::string& path) const {
-  return receipt_.contains(path) || !Attribute(path).empty();
+  return receipt_.contains(path) || Attribute(path).starts_with(PlaceText(path));
 }
 
 bool Marks::IsCurrent(const std::string& path, const FileStatus& status,
                       std::string_view fingerprint) const {
-  const std::string wanted = MarkText(fingerprint, status);
+  const std::string wanted = MarkText(path, fingerprint, status);
   const auto [first, last] = receipt_.equal_range(path);
   return Attribute(path) == wanted ||
          std::any_of(first, last, [&](const auto& entry) { return entry.second == wanted; });
@@ -70,11 +76,11 @@ void Marks::WriteReceipt(const Folder& area, const std::string& staged,
   // The present output stays known, in case the new one is never published.
   parent_.ForEachLeaf(name_, [&](const std::string& path, const FileStatus& status) {
     for (auto [entry, last] = receipt_.equal_range(path); entry != last; ++entry) {
-      if (entry->second.ends_with(MarkText("", status))) add(path, entry->second);
+      if (entry->second.ends_with(TimeText(status))) add(path, entry->second);
     }
   });
   area.ForEachLeaf(staged, [&](const std::string& path, const FileStatus& status) {
-    add(path, MarkText(fingerprint, status));
+    add(path, MarkText(path, fingerprint, status));
   });
 
   const std::string temporary = staged + ".receipt";

@@ -1,8 +1,9 @@
 // Every file that pdconv publishes is marked with the fingerprint of its input and plan. The marks
 // tell an earlier output's files from the user's own, and finished work from stale. A mark is the
-// extended attribute "user.pdconv", holding "FINGERPRINT MTIME_NS". On a file system without
-// attributes, the marks of output NAME go in a receipt beside it: ".NAME.pdconv", a sequence of
-// "PATH\0MARK\0".
+// extended attribute "user.pdconv", holding "PLACE FINGERPRINT MTIME_NS". PLACE is a digest of the
+// file's path within its output, so that a folder which only holds outputs is not taken for one.
+// On a file system without attributes, the marks of output NAME go in a receipt beside it:
+// ".NAME.pdconv", a sequence of "PATH\0MARK\0".
 #pragma once
 
 #include <map>
@@ -14,7 +15,7 @@
 namespace pdconv {
 
 // Call after the file's last write. Returns false if the file system has no attributes.
-bool MarkFile(const Descriptor& file, std::string_view fingerprint);
+bool MarkFile(const Descriptor& file, std::string_view path, std::string_view fingerprint);
 
 // The marks of the output `name` in `parent`. Paths are as in Folder::ForEachLeaf().
 class Marks {

@@ -16,8 +16,11 @@ constexpr uint64_t kMaxDirtyBytes = 32 * kMiB;
 
 }  // namespace
 
-StagedFile::StagedFile(Descriptor file, uint64_t size, std::string path)
-    : file_(std::move(file)), size_(size), path_(std::move(path)) {
+StagedFile::StagedFile(Descriptor file, uint64_t size, std::string path, std::string path_in_output)
+    : file_(std::move(file)),
+      size_(size),
+      path_(std::move(path)),
+      path_in_output_(std::move(path_in_output)) {
   if (is_small()) return;
   if (TEMP_FAILURE_RETRY(Os::Get().Reserve(file_.get(), RoundUp(size_, kBlockBytes))) != 0 &&
       errno != EOPNOTSUPP && errno != EINVAL && errno != ENOSYS) {

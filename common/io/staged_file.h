@@ -19,7 +19,7 @@ inline constexpr uint64_t kBlockBytes = 4096;
 class StagedFile {
  public:
   // Reserves the space. `path` names the file in errors.
-  StagedFile(Descriptor file, uint64_t size, std::string path);
+  StagedFile(Descriptor file, uint64_t size, std::string path, std::string path_in_output = "");
 
   uint64_t size() const { return size_; }
   bool is_small() const;
@@ -30,6 +30,8 @@ class StagedFile {
   // After the last write: cuts the file to its size and gives it up, unsynced.
   Descriptor Release();
   const std::string& path() const { return path_; }
+  // Empty for an output that is one file.
+  const std::string& path_in_output() const { return path_in_output_; }
 
  private:
   void WriteBuffered(uint64_t offset, std::span<const std::byte> bytes);
@@ -37,6 +39,7 @@ class StagedFile {
   Descriptor file_;
   uint64_t size_;
   std::string path_;
+  std::string path_in_output_;
   std::atomic<bool> direct_ = false;
   std::mutex flush_mutex_;
   uint64_t dirty_bytes_ = 0;

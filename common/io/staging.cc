@@ -9,6 +9,7 @@
 #include "common/io/staging.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
@@ -38,6 +39,11 @@ bool IsPartsId(const std::string& id) { return id.starts_with(std::string(kParts
 
 bool IsUnsupported(int code) { return code == EINVAL || code == ENOSYS || code == EOPNOTSUPP; }
 
+// A volume that refuses this gives all its files the same permissions anyway.
+void SetPermissions(const Descriptor& file, std::optional<uint32_t> permissions) {
+  if (permissions) fchmod(file.get(), *permissions);
+}
+
 }  // namespace
 
 Staging::Staging(Destination destination, StagingOptions options)
@@ -59,8 +65,9 @@ Staging::Staging(Destination destination, StagingOptions options)
     kept_.emplace(area_.Acquire(kept_id, /*exclusive=*/false));
     Preserve(true);
   }
-  needs_receipt_ = !MarkFile(own_.lock(), options_.fingerprint);
-  if (options_.is_folder) own_folder_ = area_.folder().MakeFolder(StagedName(own_));
+  needs_receipt_ = !MarkFile(own_.lock(), "", options_.fingerprint);
+  InheritPermissions();
+  if (options_.is_folder) own_folder_ = MakeStagedFolder(own_);
 }
 
 void Staging::Expect(size_t file_count, uint64_t bytes) {
@@ -79,14 +86,16 @@ std::unique_ptr<StagedFile> Staging::Create(const std::string& path, uint64_t si
     own_folder_->MakeFolder(ParentPath(path));
     needs_wide_sync_ = true;
   }
-  return std::make_unique<StagedFile>(
-      own_folder_ ? own_folder_->Open(path, kFlags) : area_.folder().Open(StagedName(own_), kFlags),
-      size, JoinPath(destination_.path(), path));
+  Descriptor file =
+      own_folder_ ? own_folder_->Open(path, kFlags) : area_.folder().Open(StagedName(own_), kFlags);
+  SetPermissions(file, file_permissions_);
+  return std::make_unique<StagedFile>(std::move(file), size, JoinPath(destination_.path(), path),
+                                      path);
 }
 
 void Staging::Finish(StagedFile& file) {
   Descriptor written = file.Release();
-  if (!MarkFile(written, options_.fingerprint)) needs_receipt_ = true;
+  if (!MarkFile(written, file.path_in_output(), options_.fingerprint)) needs_receipt_ = true;
   if (file.is_small() && defers_syncs_) {
     needs_wide_sync_ = true;
     const uint64_t bytes = RoundUp(file.size(), kBlockBytes);
@@ -109,7 +118,7 @@ void Staging::Keep(const std::vector<std::string>& paths) {
   if (needs_wide_sync_) SyncFileSystem();
   // A twin's files must not slip into a folder that is being published, or has been.
   TakeTurn();
-  const Folder kept = area_.folder().MakeFolder(StagedName(*kept_));
+  const Folder kept = MakeStagedFolder(*kept_);
   for (const std::string& path : paths) {
     const std::string folder = ParentPath(path);
     const std::string name = BaseName(path);
@@ -151,6 +160,23 @@ void Staging::Publish(const std::function<void(const std::string& id)>& commit) 
   } catch (const Error&) {
     return;  // The output is in place, and the next job tidies up.
   }
+}
+
+// A private output stays private. Another user's would become unreadable to that user.
+void Staging::InheritPermissions() {
+  if (!replaced_ || replaced_->owner != geteuid()) return;
+  if (options_.is_folder) folder_permissions_ = replaced_->permissions | S_IRWXU;
+  parent_.ForEachLeaf(destination_.name(), [&](const std::string&, const FileStatus& status) {
+    if (status.kind != FileKind::kFile) return;
+    file_permissions_ =
+        (file_permissions_.value_or(DEFFILEMODE) & status.permissions) | S_IRUSR | S_IWUSR;
+  });
+}
+
+Folder Staging::MakeStagedFolder(const StagingArea::Claim& claim) const {
+  Folder folder = area_.folder().MakeFolder(StagedName(claim));
+  SetPermissions(folder.descriptor(), folder_permissions_);
+  return folder;
 }
 
 void Staging::CheckNoOtherParts(const std::string& kept_id) const {

@@ -64,6 +64,8 @@ class Staging {
   void Publish(const std::function<void(const std::string& id)>& commit);
 
  private:
+  void InheritPermissions();
+  Folder MakeStagedFolder(const StagingArea::Claim& claim) const;
   void CheckNoOtherParts(const std::string& kept_id) const;
   void SyncFolder(const Folder& folder);
   void SyncFileSystem() const;
@@ -80,6 +82,8 @@ class Staging {
   std::optional<StagingArea::Claim> turn_;
   std::optional<StagingArea::Claim> kept_;
   std::optional<Folder> own_folder_;
+  std::optional<uint32_t> folder_permissions_;
+  std::optional<uint32_t> file_permissions_;
   bool defers_syncs_ = false;
   std::atomic<bool> needs_receipt_ = false;
   // Whether there is more to sync than one folder: deferred files or subfolders.

@@ -223,6 +223,12 @@ bool SpellsOutRecurrentWeight(const Pattern& pattern) {
          pattern.text().find("_hh") != std::string::npos;
 }
 
+// Such as position_ids or relative_position_index, which a loose pattern never means.
+bool IsIndexOrMask(const Entry& entry, const Subject& subject) {
+  return !IsFloating(entry.tensor.dtype()) && subject.facts.pattern->ends_in_wildcard() &&
+         !subject.facts.tensors.at(subject.parts[0]).name.ends_with("weight");
+}
+
 }  // namespace
 
 Action TransposeAction() {
@@ -234,6 +240,8 @@ Action TransposeAction() {
     } else if (entry.layer == LayerKind::kRecurrent &&
                !SpellsOutRecurrentWeight(*subject.facts.pattern)) {
       subject.passed_over = "weights of recurrent layers, which Paddle stores as PyTorch does";
+    } else if (IsIndexOrMask(entry, subject)) {
+      subject.passed_over = "indices and masks, whose names a pattern must spell to their end";
     } else {
       TransposeEntry(entry);
     }
@@ -244,7 +252,7 @@ Action KeepAction() {
   return EachPart([](Entry& entry, Subject& subject) {
     if (entry.decision == Decision::kTransposed && subject.facts.pattern->text() == "*") {
       subject.passed_over = "tensors that an earlier step transposed";
-    } else {
+    } else if (entry.tensor.rank() == 2 || entry.decision == Decision::kTransposed) {
       KeepEntry(entry);
     }
   });

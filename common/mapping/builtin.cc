@@ -36,14 +36,16 @@ std::vector<std::string_view> ModelTypesOf(const RecipeSource& recipe) {
 }  // namespace
 
 std::string_view RecipeHeader(std::string_view text, std::string_view key) {
-  text = WithoutByteOrderMark(text);
-  const std::string start = fmt::format("{}:", key);
-  for (size_t at = text.find(start); at != std::string_view::npos; at = text.find(start, at + 1)) {
-    const std::string_view before = text.substr(0, at);
-    if (!before.empty() && !before.ends_with('\n')) continue;
-    const std::string_view rest = text.substr(at + start.size());
-    const std::string_view line = rest.substr(0, rest.find_first_of("\r\n"));
-    return Unwrapped(line.substr(0, line.find(" #")), "\"'");
+  for (text = WithoutByteOrderMark(text); !text.empty();) {
+    const std::string_view line = text.substr(0, text.find_first_of("\r\n"));
+    text.remove_prefix(std::min(line.size() + 1, text.size()));
+    const size_t colon = line.find(':');
+    if (colon == std::string_view::npos || line.starts_with(' ') ||
+        Unwrapped(line.substr(0, colon), "\"'") != key) {
+      continue;
+    }
+    const std::string_view value = line.substr(colon + 1);
+    return Unwrapped(value.substr(0, value.find(" #")), "\"'");
   }
   return {};
 }

@@ -152,8 +152,8 @@ class Expression::Parser {
       left = [op, left = std::move(left),
               right = Binary(op->precedence + 1)](Facts& facts) -> RecipeValue {
         const RecipeValue first = left(facts);
-        if (op->settled_by && ToBoolean(first) == *op->settled_by) return int64_t{*op->settled_by};
-        return op->apply(first, right(facts));
+        if (!op->settled_by) return op->apply(first, right(facts));
+        return ToBoolean(first) == *op->settled_by ? first : right(facts);
       };
       if (op->precedence == kComparison && FindOperator(token_) != nullptr &&
           FindOperator(token_)->precedence == kComparison) {

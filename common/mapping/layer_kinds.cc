@@ -24,12 +24,11 @@ bool IsStaticBatchNorm(const Entry& entry) {
 }
 
 void RecognizeRecurrent(Entry& entry) {
+  // Not weight_hr: an LSTM's projection is the one recurrent weight that Paddle stores transposed.
   static const RE2 kLeaf(R"(weight_[ih]h(?:_l\d+(?:_reverse)?)?)");
   const std::string_view leaf = std::string_view(entry.name).substr(entry.name.rfind('.') + 1);
   if (!leaf.starts_with("weight_")) return;
   if (RE2::FullMatch(std::string(leaf), kLeaf)) entry.layer = LayerKind::kRecurrent;
-  // An LSTM's projection is the one recurrent weight that Paddle stores transposed.
-  if (leaf.starts_with("weight_hr")) entry.layer = LayerKind::kUnknown;
 }
 
 }  // namespace

@@ -7,9 +7,9 @@
 
 #include "common/base/error.h"
 #include "common/base/text.h"
-#include "common/io/settings_file.h"
 #include "common/mapping/actions.h"
 #include "common/mapping/builtin.h"
+#include "common/mapping/default_recipe.h"
 #include "common/mapping/layer_kinds.h"
 #include "common/mapping/layer_list.h"
 #include "common/mapping/recipe.h"
@@ -18,42 +18,16 @@
 namespace pdconv {
 namespace {
 
-std::string_view DefaultRecipe(Table& table, const MappingOptions& options, Inputs& inputs) {
-  const std::optional<RecipeValue> field =
-      Variables({}, options.model_folder, inputs).Field("model_type");
-  const bool needs_family = options.output_format == "paddlenlp" &&
-                            HasSettings(options.model_folder, kModelConfig, inputs);
-  if (!field && !needs_family) return kDefaultRecipe;
-  const std::string type = field ? FormatValue(*field) : "";
-  if (const std::string_view recipe = RecipeForModelType(type); !recipe.empty()) {
-    table.notes.push_back(fmt::format(
-        "used the recipe {} for the model_type in config.json, which gives PaddleNLP's names",
-        Quote(recipe)));
-    return recipe;
-  }
-  const std::string lack = field ? "no built-in recipe serves the model_type " + Quote(type)
-                                 : "config.json has no model_type";
-  if (options.output_format == "paddlenlp") {
-    Refuse(
-        "{}, so PaddleNLP's names are unknown; the known types are: {}. If the model is built "
-        "like one of these, name its recipe with --recipe. Otherwise print the nearest with "
-        "'pdconv recipes NAME', edit it, and give it with --recipe FILE; or keep the names with "
-        "--recipe {}",
-        lack, fmt::join(KnownModelTypes(), ", "), kDefaultRecipe);
-  }
-  table.notes.push_back(fmt::format("{}; used {}", lack, Quote(kDefaultRecipe)));
-  return kDefaultRecipe;
-}
-
 Recipe ChooseRecipe(Table& table, const MappingOptions& options, Inputs& inputs) {
   if (options.recipe_file) return LoadRecipe(*options.recipe_file, inputs);
-  if (!options.recipe.empty()) return LoadBuiltinRecipe(options.recipe, inputs);
   if (options.name_map) {
     return {.name_map = NameMap{options.name_map->path,
                                 ReadText(*options.name_map, kMaxNameMapBytes, inputs)}};
   }
-  if (options.layers || table.layout == Layout::kPaddle) return {};
-  return LoadBuiltinRecipe(DefaultRecipe(table, options, inputs), inputs);
+  const std::string builtin = BuiltinRecipeFor(table, options, inputs);
+  if (builtin.empty()) return {};
+  if (options.recipe.empty()) ExplainDefaultRecipe(builtin, table, options, inputs);
+  return LoadBuiltinRecipe(builtin, inputs);
 }
 
 void CheckSetNames(const MappingOptions& options, const Recipe& recipe) {
@@ -123,7 +97,7 @@ AppliedMapping ApplyMapping(Table& table, const MappingOptions& options, Inputs&
   Workspace tensors(table, inputs);
   RecognizeLayers(tensors);
   RunSteps(recipe.steps, tensors, variables);
-  if (recipe.name_map) ApplyNameMap(*recipe.name_map, tensors);
+  if (recipe.name_map) ApplyNameMap(*recipe.name_map, recipe.keeps_layout, tensors);
   if (options.layers) {
     // The list's own format holds only float32.
     ApplyLayerList(options.layers->path, ReadText(*options.layers, kMaxNameMapBytes, inputs),

@@ -144,7 +144,8 @@ void TransposeAsMatrix(Entry& entry, const Shape& target) {
   }
   if (from.size() > 2) ReshapeEntry(entry, {sizes.size() == 2 ? sizes[0] : from[0], -1});
   TransposeEntry(entry);
-  if (LooksTransposed(entry.tensor.shape(), target)) {
+  if (sizes.size() > 2 ? Squeezed(target) != entry.tensor.shape()
+                       : LooksTransposed(entry.tensor.shape(), target)) {
     Refuse("T makes the shape {}, not {}; remove the T or correct the shape",
            FormatShape(entry.tensor.shape()), FormatShape(target));
   }
@@ -164,13 +165,13 @@ void DecideByShape(Entry& entry, const Shape& target) {
   if (!stays_square && entry.decision == Decision::kUndecided) KeepEntry(entry);
 }
 
-void ApplyMapRow(const MapRow& row, Entry& entry) {
+void ApplyMapRow(const MapRow& row, bool keeps_layout, Entry& entry) {
   if (row.slice) SliceEntry(entry, *row.slice);
   const Shape target = FitShape(entry.tensor, row.shape);
   if (row.decision == Decision::kTransposed) {
     TransposeAsMatrix(entry, target);
   } else if (row.decision == Decision::kUndecided) {
-    DecideByShape(entry, target);
+    if (!keeps_layout || target != entry.tensor.shape()) DecideByShape(entry, target);
   } else if (entry.decision == Decision::kUndecided) {
     KeepEntry(entry);
   }
@@ -180,7 +181,7 @@ void ApplyMapRow(const MapRow& row, Entry& entry) {
 
 }  // namespace
 
-void ApplyNameMap(const NameMap& map, Workspace& tensors) {
+void ApplyNameMap(const NameMap& map, bool keeps_layout, Workspace& tensors) {
   std::vector<MapRow> rows = ParseMapRows(map, tensors);
   const std::vector<Workspace::Id> all = tensors.InOrder();
   std::vector<uint32_t> rows_left(all.empty() ? 0 : std::ranges::max(all) + 1);
@@ -207,7 +208,7 @@ void ApplyNameMap(const NameMap& map, Workspace& tensors) {
                   order.push_back(is_last_use ? row.source : tensors.Add(row.source, source));
                   Entry& entry = tensors.at(order.back());
                   tensors.Spend(16 * entry.tensor.pieces().size());
-                  ApplyMapRow(row, entry);
+                  ApplyMapRow(row, keeps_layout, entry);
                   Touch(entry,
                         row.decision == Decision::kTransposed ? transposing_step : plain_step);
                   tensors.Rename(order.back(), std::move(row.target));

@@ -22,6 +22,7 @@ struct NameMap {
 
 // Runs all the rows as one step, and puts the table in their order. A source may fill several
 // targets. A tensor without a row gets a problem, so that --drop can still leave it out.
-void ApplyNameMap(const NameMap& map, Workspace& tensors);
+// With `keeps_layout`, a row that changes no shape decides nothing.
+void ApplyNameMap(const NameMap& map, bool keeps_layout, Workspace& tensors);
 
 }  // namespace pdconv

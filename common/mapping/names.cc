@@ -113,18 +113,21 @@ std::string DescribeGroup(const NameGroup& group) {
   return fmt::format("{} ({})", Quote(group.pattern), Count(group.members.size(), "tensor"));
 }
 
-std::string ListNames(const Names& names) {
+std::string ListGroups(const std::vector<NameGroup>& groups, const GroupSuffix& suffix) {
   std::string list;
-  size_t lines = 0;
-  size_t listed = 0;
-  for (const NameGroup& group : GroupNames(names)) {
-    if (++lines > kMaxListed || list.size() > kMaxListBytes) {
-      return list + fmt::format("\n  and {} more", names.size() - listed);
+  size_t unlisted = 0;
+  for (size_t line = 0; line < groups.size(); ++line) {
+    if (line >= kMaxListed || list.size() > kMaxListBytes) {
+      unlisted += groups[line].members.size();
+    } else {
+      list += "\n  " + DescribeGroup(groups[line]) + suffix(groups[line]);
     }
-    list += "\n  " + DescribeGroup(group);
-    listed += group.members.size();
   }
-  return list;
+  return unlisted == 0 ? list : list + fmt::format("\n  and {} more", unlisted);
+}
+
+std::string ListNames(const Names& names) {
+  return ListGroups(GroupNames(names), [](const NameGroup&) { return ""; });
 }
 
 std::string SuggestFlags(std::string_view flag, const Names& chosen, const Names& others) {
@@ -146,7 +149,8 @@ std::string SuggestFlags(std::string_view flag, const Names& chosen, const Names
   return flags;
 }
 
-Names NearestNames(std::string_view wanted, const Names& names, size_t count) {
+std::string NearestNamesHint(std::string_view wanted, const Names& names) {
+  constexpr size_t kNamesShown = 3;
   // Most shared pairs first, then the closest length.
   using Ranked = std::pair<int64_t, std::string_view>;
   const auto wanted_pairs = LetterPairs(wanted);
@@ -155,16 +159,10 @@ Names NearestNames(std::string_view wanted, const Names& names, size_t count) {
     const int64_t distance = std::abs(std::ssize(name) - std::ssize(wanted)) -
                              32 * static_cast<int64_t>((LetterPairs(name) & wanted_pairs).count());
     best.emplace(std::ranges::upper_bound(best, distance, {}, &Ranked::first), distance, name);
-    if (best.size() > count) best.pop_back();
+    if (best.size() > kNamesShown) best.pop_back();
   }
-  Names nearest;
-  for (const Ranked& ranked : best) nearest.push_back(ranked.second);
-  return nearest;
-}
-
-std::string NearestNamesHint(std::string_view wanted, const Names& names) {
   std::string hint;
-  for (const std::string_view name : NearestNames(wanted, names)) {
+  for (const auto& [distance, name] : best) {
     hint += (hint.empty() ? "; the nearest names are " : ", ") + Quote(name);
   }
   return hint;

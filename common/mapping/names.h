@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -29,18 +30,18 @@ std::vector<NameGroup> GroupNames(const Names& names);
 // "'layers.*.fc1.weight' (48 tensors)".
 std::string DescribeGroup(const NameGroup& group);
 
-// One indented line for each group, each after a newline.
+// One indented line for each group, each after a newline, and ending in the group's suffix.
+using GroupSuffix = std::function<std::string(const NameGroup&)>;
+std::string ListGroups(const std::vector<NameGroup>& groups, const GroupSuffix& suffix);
+// The same for the groups of `names`, without suffixes.
 std::string ListNames(const Names& names);
 
 // Flags to paste, such as "--drop 'a.*.b' --drop 'c'", that match the names in `chosen` and none
 // in `others`. Past kMaxListed flags, they cover only the first of `chosen`.
 std::string SuggestFlags(std::string_view flag, const Names& chosen, const Names& others);
 
-// Up to `count` of `names` that resemble `wanted`, a name or a pattern, best first. Takes time in
-// proportion to the size of `names`, so call it only for what a message will show.
-Names NearestNames(std::string_view wanted, const Names& names, size_t count = 3);
-
-// "; the nearest names are 'a', 'b'", or "" if there are no names.
+// "; the nearest names are 'a', 'b'", or "" if there are no names. `wanted` is a name or a pattern.
+// Takes time in proportion to the size of `names`, so call it only for what a message will show.
 std::string NearestNamesHint(std::string_view wanted, const Names& names);
 
 }  // namespace pdconv

@@ -42,13 +42,9 @@ int64_t Equality(const RecipeValue& left, const RecipeValue& right) {
   return (number ? number == AsNumber(right) : left == right) == kWanted;
 }
 
-int64_t RightTruth(const RecipeValue& /*left*/, const RecipeValue& right) {
-  return ToBoolean(right);
-}
-
 constexpr Operator kOperators[] = {
-    {"or", kOr, RightTruth, true},
-    {"and", kAnd, RightTruth, false},
+    {"or", kOr, nullptr, true},
+    {"and", kAnd, nullptr, false},
     {"==", kComparison, Equality<true>},
     {"!=", kComparison, Equality<false>},
     {"<", kComparison, OnIntegers<std::less<>>},

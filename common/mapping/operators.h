@@ -20,7 +20,7 @@ struct Operator {
   Precedence precedence;
   // Refuses overflow and division by zero.
   int64_t (*apply)(const RecipeValue& left, const RecipeValue& right);
-  // A left side of this truth is the result, and the right side is not evaluated.
+  // In place of `apply`: a left side of this truth is the result. Otherwise the right side is.
   std::optional<bool> settled_by;
 };
 

@@ -54,6 +54,10 @@ class Pattern {
   const std::vector<std::string>& capture_names() const { return capture_names_; }
   // The one name that matches, or null.
   const std::string* only_name() const { return holes_.empty() && !regex_ ? &prefix_ : nullptr; }
+  bool ends_in_wildcard() const {
+    return !holes_.empty() && holes_.back().then.empty() &&
+           holes_.back().kind != Hole::Kind::kDigits;
+  }
 
   const Trigrams& trigrams() const { return trigrams_; }
 

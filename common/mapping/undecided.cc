@@ -147,28 +147,24 @@ class UndecidedReport {
     const std::vector<const Entry*> entries = Select({likeness});
     if (entries.empty()) return "";
     const bool unknown = likeness == kLikeNothing;
-    std::string text = fmt::format("\n{}", kLikenessHeadings[likeness]);
-    size_t lines = 0;
-    size_t listed = 0;
-    for (const NameGroup& group : Groups(entries, unknown && entries.size() <= kMaxUngrouped)) {
-      if (++lines > kMaxListed || text.size() > 16 * kKiB) {
-        return text + fmt::format("\n  and {} more", entries.size() - listed);
-      }
+    const auto suffix = [&](const NameGroup& group) {
       std::vector<const Entry*> members;
       members.reserve(group.members.size());
       for (const size_t member : group.members) members.push_back(entries[member]);
       const Shape& shape = members[0]->tensor.shape();
       const bool one_shape = std::ranges::all_of(
           members, [&](const Entry* member) { return member->tensor.shape() == shape; });
-      text += fmt::format("\n  {} {}{}", DescribeGroup(group), FormatShape(shape),
-                          one_shape ? "" : " and other shapes");
+      std::string text =
+          fmt::format(" {}{}", FormatShape(shape), one_shape ? "" : " and other shapes");
       if (unknown) {
         text += fmt::format(": add {} if a Linear, else {}", FlagsFor("--transpose", members),
                             FlagsFor("--keep", members));
       }
-      listed += members.size();
-    }
-    return text;
+      return text;
+    };
+    return fmt::format(
+        "\n{}{}", kLikenessHeadings[likeness],
+        ListGroups(Groups(entries, unknown && entries.size() <= kMaxUngrouped), suffix));
   }
 
   std::vector<Matrix> matrices_;

@@ -3,7 +3,7 @@
 #include "common/base/limits.h"
 #include "common/base/text.h"
 #include "common/formats/readers.h"
-#include "common/mapping/like/base_recipe.h"
+#include "common/mapping/default_recipe.h"
 #include "common/mapping/like/emit_map.h"
 #include "common/pipeline/plan_target.h"
 #include "common/pipeline/request.h"
@@ -37,7 +37,7 @@ std::string MapTable(Table& table, const v1::Conversion& conversion, MappingOpti
   std::vector<like::Origin> origins;
   if (target) {
     origins = like::FitToTarget(table, *target, LikeOptionsOf(conversion),
-                                like::BuiltinRecipeFor(table, mapping, inputs));
+                                BuiltinRecipeFor(table, mapping, inputs));
   }
   CheckExpansion(table, inputs);
   FinishMapping(table, applied);

@@ -31,8 +31,6 @@ class PlanBudget {
     // The plan is built, and grows no more.
     void Finish();
 
-    uint64_t bytes() const { return bytes_; }
-
    private:
     bool TryGrowTo(uint64_t wanted);
 

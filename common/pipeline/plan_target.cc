@@ -12,13 +12,15 @@ namespace pdconv {
 namespace {
 
 struct TargetDescription {
+  std::string format;
   std::vector<like::Key> keys;
   std::vector<std::string> internal_names;
 };
 
 TargetDescription DescribeCheckpoint(const std::string& path, Inputs& inputs) {
-  Table table = ReadCheckpoint(path, {}, inputs).table;
-  TargetDescription target;
+  Checkpoint checkpoint = ReadCheckpoint(path, {}, inputs);
+  Table& table = checkpoint.table;
+  TargetDescription target{.format = checkpoint.format};
   target.keys.reserve(table.entries.size());
   target.internal_names.reserve(table.entries.size());
   for (Entry& entry : table.entries) {
@@ -31,11 +33,12 @@ TargetDescription DescribeCheckpoint(const std::string& path, Inputs& inputs) {
   return target;
 }
 
-// Takes the "tensors" of a listing, and passes over all else.
+// Takes the "format" and "tensors" of a listing, and passes over all else.
 class ListingParser {
  public:
   void Visit(const JsonEvent& event) {
     const auto path = event.path;
+    if (path.size() == 1 && path[0] == "format") target_.format = event.text;
     if (path.empty() || path[0] != "tensors") return;
     if (path.size() == 1) {
       is_listing_ = event.type == Type::kArray;
@@ -106,15 +109,18 @@ std::string HeadOf(const Source& file) {
   return ReadBytes(file, 0, std::min<uint64_t>(file.size(), 256));
 }
 
+bool StartsJsonObject(std::string_view head) {
+  // A safetensors file may start with a brace too, as the low byte of a length.
+  return FromFirstToken(head).starts_with('{') && head.find('\0') == std::string::npos;
+}
+
 // Empty for bytes that are no listing, such as a checkpoint or the index of its shards.
-std::optional<TargetDescription> DescribeListing(SourcePtr bytes, const Inputs& inputs) {
+std::optional<TargetDescription> DescribeListing(const SourcePtr& bytes, const Inputs& inputs) {
   const std::string head = HeadOf(*bytes);
   if (head.starts_with(std::string_view("\xff\xfe{\0", 4))) {
     Refuse("it is UTF-16 text; save it with the UTF-8 encoding");
   }
-  if (!IsJsonObject(*bytes)) return std::nullopt;
-  const size_t start = head.size() - WithoutByteOrderMark(head).size();
-  bytes = Subrange(bytes, start, bytes->size() - start);
+  if (!StartsJsonObject(head)) return std::nullopt;
   ListingParser parser;
   WalkJson(bytes, inputs, [&](const JsonEvent& event) { parser.Visit(event); });
   return parser.Finish();
@@ -134,17 +140,17 @@ TargetDescription DescribeTarget(const TextFile& file, Inputs& inputs) {
 
 }  // namespace
 
-bool IsJsonObject(const Source& file) {
-  const std::string head = HeadOf(file);
-  const std::string_view text = WithoutByteOrderMark(head);
-  const size_t start = text.find_first_not_of(" \t\r\n");
-  // A safetensors file may start with a brace too, as the low byte of a length.
-  return start != std::string::npos && text[start] == '{' && text.find('\0') == std::string::npos;
-}
+bool IsJsonObject(const Source& file) { return StartsJsonObject(HeadOf(file)); }
 
 like::Target ReadTarget(const TextFile& file, Inputs& inputs) {
   TargetDescription target =
       WithContext([] { return "--like"; }, [&] { return DescribeTarget(file, inputs); });
+  // Its shapes would agree with the input's, so nothing would be transposed.
+  if (target.format.starts_with("torch")) {
+    Refuse(
+        "--like: {} is a model in {}, not Paddle; pass what paddle.save wrote for the Paddle model",
+        Quote(file.path), Quote(target.format));
+  }
   return WithContext(
       [&] { return "--like: " + Quote(file.path); },
       [&] { return like::MakeTarget(file.path, std::move(target.keys), target.internal_names); });

@@ -9,6 +9,8 @@
 
 #include "common/base/text.h"
 #include "common/formats/readers.h"
+#include "common/formats/writers.h"
+#include "common/io/settings_file.h"
 #include "common/pipeline/job_scope.h"
 #include "common/pipeline/plan.h"
 #include "common/pipeline/verify_compare.h"
@@ -35,15 +37,9 @@ std::vector<Named> TakeTensors(std::vector<Entry> entries) {
 
 // The output format that writes what is at `path`.
 std::string FormatByContent(const std::string& path, Inputs& inputs) {
-  const std::string found = ReadCheckpoint(path, {.everything = true}, inputs).format;
-  for (const char* format : {"pdparams", "fluid", "v1", "v2-tar"}) {
-    if (found.starts_with(format)) return format;
-  }
-  const FileSystem& files = inputs.files();
-  const std::optional<FileStatus> status = files.Status(path);
-  const bool is_model =
-      status && status->kind == FileKind::kFolder && files.Status(JoinPath(path, "config.json"));
-  return is_model ? "paddlenlp" : "safetensors";
+  std::string found = ReadCheckpoint(path, {.everything = true}, inputs).format;
+  if (found != "safetensors" && IsOutputFormat(found)) return found;
+  return HasSettings(path, kModelConfig, inputs) ? "paddlenlp" : "safetensors";
 }
 
 // Not beside the output, whose folder may be read-only.

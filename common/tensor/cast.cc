@@ -84,7 +84,7 @@ void WidenNarrowFloats(DType from, const std::byte* in, std::byte* out, int64_t 
     std::array<std::array<float, 256>, kDTypeCount> values{};
     for (int type = 0; type < kDTypeCount; ++type) {
       const auto dtype = static_cast<DType>(type);
-      if (!IsFloating(dtype) || ElementBytes(dtype) != 1) continue;
+      if (!IsFloat8(dtype)) continue;
       for (int bits = 0; bits < 256; ++bits) values[type][bits] = DecodeFloat8(dtype, bits);
     }
     return values;

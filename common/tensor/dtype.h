@@ -43,6 +43,7 @@ int64_t ElementBytes(DType dtype);
 constexpr bool IsFloating(DType dtype) {
   return dtype >= DType::kFloat8E4M3Fn && dtype <= DType::kFloat64;
 }
+inline bool IsFloat8(DType dtype) { return IsFloating(dtype) && ElementBytes(dtype) == 1; }
 constexpr bool IsComplex(DType dtype) { return dtype >= DType::kComplex32; }
 
 // The type of a complex number's halves. Any other type is its own.

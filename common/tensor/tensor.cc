@@ -14,8 +14,6 @@ namespace {
 
 constexpr size_t kMaxElementOps = 16;
 
-bool IsFloat8(DType dtype) { return IsFloating(dtype) && ElementBytes(dtype) == 1; }
-
 }  // namespace
 
 Tensor::Tensor() : shape_{0} {}

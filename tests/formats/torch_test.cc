@@ -134,6 +134,17 @@ TEST(Torch, RefusesARankByItsNameOnlyIfThereAreOthers) {
   }
 }
 
+TEST(Torch, RefusesARankInAnyContainerAndFromWithinItsFolder) {
+  const TempFolder folder;
+  for (const char* file : {"tiny.pt", "plain.pkl", "tiny.safetensors"}) {
+    const std::string weights = ReadFile(Fixture(file));
+    EXPECT_THAT([&] { Read(folder.Write("consolidated.01.x", weights)); }, IsRefused("one rank's"));
+    folder.Write("mp_rank_01/model", weights);
+    Inputs within(FileSystem().At(folder / "mp_rank_01"));
+    EXPECT_THAT([&] { ReadCheckpoint("model", {}, within); }, IsRefused("one rank's"));
+  }
+}
+
 // What a job does before it publishes.
 void VerifySource(const Source& source) {
   VerifyChecksum(source);

@@ -31,11 +31,11 @@ def empty_tensor(name: object, rank: int = 1) -> str:
     return f'"{name}":{{"dtype":"U8","shape":{[0] * rank},"data_offsets":[0,0]}}'
 
 
-def view(size: int = 1) -> bytes:
+def view(size: int = 1, stored: int = 1) -> bytes:
     """The pickle of a vector that repeats one float."""
     return (
-        b"ctorch._utils\n_rebuild_tensor\n((Vstorage\nctorch\nFloatStorage\nV0\nVcpu\nK\1tQ"
-        b"K\0(I%d\nt(K\0ttR" % size
+        b"ctorch._utils\n_rebuild_tensor\n((Vstorage\nctorch\nFloatStorage\nV0\nVcpu\nI%d\ntQ"
+        b"K\0(I%d\nt(K\0ttR" % (stored, size)
     )
 
 
@@ -44,6 +44,19 @@ def pickled(data: Callable[[], bytes], method: int = zipfile.ZIP_STORED) -> Job:
         with zipfile.ZipFile(folder / "input", "w", method, compresslevel=1) as archive:
             archive.writestr("model/data.pkl", data() + b".")
             archive.writestr("model/data/0", b"\1\0\0\0")
+        return [folder / "input"]
+
+    return write
+
+
+def declaring(size: int) -> Job:
+    """A vector of `size` bytes by its pickle and its zip, whose deflated entry holds 4,000."""
+
+    def write(folder: Path) -> list[object]:
+        with zipfile.ZipFile(folder / "input", "w", zipfile.ZIP_DEFLATED) as archive:
+            archive.writestr("model/data.pkl", view(stored=size // 4) + b".")
+            archive.writestr("model/data/0", b"\1\0\0\0" * 1_000)
+            archive.getinfo("model/data/0").file_size = size
         return [folder / "input"]
 
     return write
@@ -87,6 +100,12 @@ JOBS: dict[str, tuple[Job, str]] = {
         pickled(lambda: b"N0" * (150 * MIB), zipfile.ZIP_DEFLATED),
         "raise --memory",
     ),
+    "64 million visits": (
+        pickled(lambda: b"(" + b"N" * 100_000 + view() + b"tp0\n(" + b"g0\n" * 700 + b"t"),
+        "64000000 visits",
+    ),
+    "an entry that inflates past its size": (declaring(8), "more than the 8 bytes declared"),
+    "an entry that declares a terabyte": (declaring(1 << 40), "impossible size"),
     "33 axes": (safetensors(lambda: "{" + empty_tensor("w", 33) + "}"), "32"),
     "a name over 4 KiB": (safetensors(lambda: "{" + empty_tensor("w" * 4097) + "}"), "limit of 4"),
     "a header over 100 MB": (safetensors(lambda: "{" + " " * 10**8 + "}"), "limit"),

@@ -6,6 +6,7 @@ import subprocess
 
 import numpy as np
 import pytest
+import torch
 from safetensors.numpy import load_file, save_file
 
 from oversized import JOBS
@@ -30,6 +31,27 @@ def test_input_past_a_limit_is_refused_within_the_budget(name, tmp_path):
     assert re.search(words, done.stderr)
     assert peak <= 256
     assert not output.exists()
+
+
+def test_the_limit_on_tensors_holds_with_memory_to_spare(tmp_path):
+    job, _ = JOBS["1,000,001 tensors"]
+    done, _ = run_capped(tmp_path, "inspect", *job(tmp_path), "--memory=2GiB", cap=["--cpu=20"])
+    assert done.returncode == 3
+    assert "1000000 tensors" in done.stderr
+
+
+def test_thousands_of_crowded_zip_entries_are_found_and_their_headers_checked(tmp_path):
+    tensors = {f"t{index}": torch.full((index % 300,), float(index)) for index in range(6_000)}
+    source, output = tmp_path / "in.pt", tmp_path / "out.safetensors"
+    torch.save(tensors, source)
+    done, _ = run_capped(tmp_path, "convert", source, "-o", output, cap=[])
+    assert done.returncode == 0, done.stderr
+    np.testing.assert_equal(load_file(output), {name: x.numpy() for name, x in tensors.items()})
+
+    source.write_bytes(source.read_bytes().replace(b"in/data/1234", b"in/data/1235", 1))
+    done, _ = run_capped(tmp_path, "inspect", source, cap=[])
+    assert done.returncode == 3
+    assert "does not lead to the entry 'in/data/1234'" in done.stderr
 
 
 @pytest.mark.parametrize("shape", [(40_003, 2_001), (2_001, 40_003)])

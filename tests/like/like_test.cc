@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
-#include "common/mapping/like/base_recipe.h"
+#include "common/mapping/default_recipe.h"
 #include "common/mapping/like/emit_map.h"
 #include "common/pipeline/plan_target.h"
 #include "tests/mapping/mapped.h"
@@ -38,7 +38,7 @@ Table Fitted(const Table& source, const std::vector<Saved>& saved,
   const like::MapEmitter emitter(table, mapping, "", inputs);
   const AppliedMapping applied = ApplyMapping(table, mapping, inputs);
   const auto origins =
-      like::FitToTarget(table, target, options, like::BuiltinRecipeFor(table, mapping, inputs));
+      like::FitToTarget(table, target, options, BuiltinRecipeFor(table, mapping, inputs));
   FinishMapping(table, applied);
 
   MappingOptions emitted = WithRecipe(emitter.Text(table, origins));

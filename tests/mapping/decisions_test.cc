@@ -230,5 +230,21 @@ TEST(NameGroups, OnlyNumbersThatVaryBecomeWildcards) {
   EXPECT_EQ(SuggestFlags("--drop", {"a.0.w", "a.1.w"}, {"a.2.w"}), "--drop 'a.0.w' --drop 'a.1.w'");
 }
 
+TEST(Flags, ALoosePatternLeavesIndicesAndMasksAsTheyAre) {
+  const Tensor integers = TensorOf<int8_t>(DType::kInt8, {1, 2}, {1, 2});
+  const Table table{.entries = {{"position_ids", integers}, {"fc.weight", integers}}};
+  EXPECT_THAT(Listed(Mapped(table, {.transpose = {"*"}})),
+              ElementsAre("position_ids [1, 2]", "fc.weight [2, 1]"));
+  EXPECT_THAT(Listed(Mapped(table, {.transpose = {"*_ids"}})),
+              ElementsAre("position_ids [2, 1]", "fc.weight [1, 2]"));
+  EXPECT_THAT(Refusal(table, {.transpose = {"position*"}}), HasSubstr("indices and masks"));
+}
+
+TEST(Undecided, KeepingAKernelDoesNotDecideTheMatrixThatItBecomes) {
+  EXPECT_THAT(Refusal(TableOf({{"proj.weight", {2, 2, 1, 1}}}),
+                      WithRecipe("steps: [{keep: 'proj.*'}, {match: '*', reshape: [2, 2]}]")),
+              HasSubstr("--transpose 'proj.weight'"));
+}
+
 }  // namespace
 }  // namespace pdconv::testing

@@ -71,6 +71,9 @@ TEST(Expression, FollowsPython) {
                                                         {"not 1 == 2 and i == 7", "1"},
                                                         {"false and 1 / 0", "0"},
                                                         {"true or 1 / 0", "1"},
+                                                        {"0 or 12", "12"},
+                                                        {"4 or 12", "4"},
+                                                        {"3 and 8", "8"},
                                                         {"'x' if p != 'a' else 'y'", "y"},
                                                         {"dim(-1) + rank()", "5"},
                                                         {"dtype()", "float32"},
@@ -309,6 +312,13 @@ TEST(BuiltinRecipes, EachParsesAndSaysWhatItIsFor) {
   EXPECT_EQ(std::ranges::adjacent_find(types), types.end()) << "two recipes serve one model_type";
   EXPECT_EQ(DefaultOutputFormat({.recipe = "bert-dygraph"}, {}), "fluid");
   EXPECT_EQ(DefaultOutputFormat({.recipe = "identity"}, {}), "");
+}
+
+TEST(RecipeFile, GivesItsFormatHoweverThatIsTyped) {
+  for (const char* text : {"format : v1", "'format': \"v1\" # old", "let: {}\rformat:\tv1\r"}) {
+    EXPECT_EQ(DefaultOutputFormat(WithRecipe(text), {}), "v1") << text;
+  }
+  EXPECT_EQ(DefaultOutputFormat(WithRecipe("let:\n  format: v1"), {}), "");
 }
 
 }  // namespace

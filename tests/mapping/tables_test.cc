@@ -125,5 +125,14 @@ TEST(LayerList, MatricesAreUndecidedAndDoublesBecomeFloats) {
   EXPECT_EQ(BytesOf(Mapped(input, options).entries[0].tensor), BytesOf(Counting({2, 3})));
 }
 
+TEST(NameMap, TransposesAKernelOnlyAsItsFirstAxisByTheRest) {
+  const Table kernel = TableOf({{"x", {2, 3, 4}}});
+  const auto with_row = [](std::string row) {
+    return MappingOptions{.name_map = TextFile{"m.tsv", std::move(row)}};
+  };
+  EXPECT_THAT(Listed(Mapped(kernel, with_row("x y (12, 2) T"))), ElementsAre("y [12, 2]"));
+  EXPECT_THAT(Refusal(kernel, with_row("x y (4, 6) T")), HasSubstr("T makes the shape [12, 2]"));
+}
+
 }  // namespace
 }  // namespace pdconv::testing

@@ -112,7 +112,10 @@ TEST_P(Faults, LeaveTheOldOutputWholeAndNoStaging) {
       int nth = 1;
       while (FailAt(name, nth, permanently) && !HasFailure()) ++nth;
       ASSERT_FALSE(HasFailure());
-      EXPECT_TRUE(nth > 1 || name == "truncate" || name == "reserve") << name << " never fired";
+      // The folder's shards are too small for these, and a plain volume reserves nothing.
+      const bool is_optional = (GetParam().folder || GetParam().plain_volume) &&
+                               (name == "truncate" || name == "reserve");
+      EXPECT_TRUE(nth > 1 || is_optional) << name << " never fired";
     }
   }
 }

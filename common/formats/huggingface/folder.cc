@@ -10,7 +10,10 @@
 #include "common/base/sizes.h"
 #include "common/base/text.h"
 #include "common/formats/huggingface/index.h"
+#include "common/formats/paddle/fluid.h"
+#include "common/formats/paddle/v1.h"
 #include "common/formats/safetensors/reader.h"
+#include "common/io/settings_file.h"
 
 namespace pdconv::huggingface {
 namespace {
@@ -65,8 +68,23 @@ bool IsFileIn(const Input& folder, std::string_view name) {
   return !status || status->kind != FileKind::kFolder;  // A broken link is a download to finish.
 }
 
-// A .pdparams file has no mark of its maker. The file is opened apart from the job's inputs, which
-// may not be overwritten.
+// The file is opened apart from the job's inputs, which may not be overwritten.
+std::string HeadOfFileIn(const Input& folder, std::string_view name) {
+  const std::string path = JoinPath(folder.path, name);
+  const auto status = folder.inputs.files().Status(path);
+  if (!status || status->kind != FileKind::kFile) return "";
+  const SourcePtr file = Inputs(folder.inputs.files()).Open(path);
+  return ReadBytes(*file, 0, std::min(file->size(), kKiB));
+}
+
+// In a fluid or v1 folder, a tensor's name may end as those of checkpoints do.
+bool IsOneTensor(const Input& folder, std::string_view name) {
+  if (PreferenceOf(name) != kUnusual) return false;
+  const std::string head = HeadOfFileIn(folder, name);
+  return paddle::IsFluid(head) || paddle::IsV1(head);
+}
+
+// A .pdparams file has no mark of its maker.
 bool MayBeOwnOutput(const Input& folder, std::string name) {
   if (name.find(".pdparams") != std::string::npos) return true;
   if (name.find(".safetensors") == std::string::npos) return false;
@@ -78,11 +96,7 @@ bool MayBeOwnOutput(const Input& folder, std::string name) {
     if (shard == folder.names.end()) return false;
     name = *shard;
   }
-  const std::string path = JoinPath(folder.path, name);
-  const auto status = folder.inputs.files().Status(path);
-  if (!status || status->kind != FileKind::kFile) return false;
-  const SourcePtr file = Inputs(folder.inputs.files()).Open(path);
-  return safetensors::IsOwnOutput(ReadBytes(*file, 0, std::min(file->size(), kKiB)));
+  return safetensors::IsOwnOutput(HeadOfFileIn(folder, name));
 }
 
 struct Candidate {
@@ -97,7 +111,7 @@ struct Candidate {
 std::vector<Candidate> CandidatesIn(const Input& folder) {
   std::vector<Candidate> candidates;
   for (const std::string& name : folder.names) {
-    if (MayHoldWeights(name) && IsFileIn(folder, name)) {
+    if (MayHoldWeights(name) && IsFileIn(folder, name) && !IsOneTensor(folder, name)) {
       candidates.push_back({MayBeOwnOutput(folder, name), PreferenceOf(name), name});
     }
   }
@@ -145,7 +159,7 @@ std::optional<Checkpoint> ReadCachedRepository(const Input& folder) {
 }
 
 std::string IfModelFolder(const std::string& folder, const Inputs& inputs) {
-  return inputs.files().Status(JoinPath(folder, "config.json")) ? folder : "";
+  return HasSettings(folder, kModelConfig, inputs) ? folder : "";
 }
 
 Checkpoint ReadBest(const Input& input, const std::vector<Candidate>& candidates) {

@@ -104,16 +104,13 @@ void AppendShard(Checkpoint& whole, Checkpoint shard, std::string_view name) {
 
 std::optional<Checkpoint> ReadIndex(const Input& input) {
   const std::string_view head = input.head;
-  const size_t start = head.size() - WithoutByteOrderMark(head).size();
-  const size_t brace = head.find_first_not_of(" \t\r\n", start);
-  if (brace == std::string_view::npos || head[brace] != '{') return std::nullopt;
+  if (!FromFirstToken(head).starts_with('{')) return std::nullopt;
   if (head.find("\"weight_map\"") == std::string_view::npos &&
       !input.path.ends_with(".index.json")) {
     return std::nullopt;
   }
   if (input.is_shard) Refuse("it is an index where a shard belongs; fetch the files again");
-  WeightMap map =
-      ReadWeightMap(Subrange(input.file, start, input.file->size() - start), input.inputs);
+  WeightMap map = ReadWeightMap(input.file, input.inputs);
   if (map.shards.empty()) Refuse("it has no tensors in a \"weight_map\"; fetch the index again");
   CheckNoUnlistedShard(map, input);
   Checkpoint whole;

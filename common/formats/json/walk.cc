@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "common/base/limits.h"
+#include "common/base/text.h"
 #include "common/io/byte_reader.h"
 
 namespace pdconv {
@@ -81,10 +82,17 @@ class JsonHandler {
 
 }  // namespace
 
+std::string_view FromFirstToken(std::string_view head) {
+  head = WithoutByteOrderMark(head);
+  return head.substr(std::min(head.find_first_not_of(" \t\r\n"), head.size()));
+}
+
 void WalkJson(const SourcePtr& json, const Inputs& inputs,
               const std::function<void(const JsonEvent&)>& visit) {
   boost::json::basic_parser<JsonHandler> parser({.max_depth = kMaxDepth}, visit);
   ByteReader reader(json);
+  const std::string_view head = reader.Peek();
+  reader.Skip(head.size() - WithoutByteOrderMark(head).size());
   for (bool more = true; more;) {
     inputs.CheckCancelled();
     const std::string_view piece = reader.Peek();

@@ -22,8 +22,11 @@ struct JsonEvent {
   int64_t count = 0;
 };
 
+// The start of a text file, past any byte order mark and white space.
+std::string_view FromFirstToken(std::string_view head);
+
 // Streams a JSON document, for those too large to hold as a tree. Refuses bad JSON or UTF-8, and
-// nesting past kMaxDepth.
+// nesting past kMaxDepth. Passes over a byte order mark.
 void WalkJson(const SourcePtr& json, const Inputs& inputs,
               const std::function<void(const JsonEvent&)>& visit);
 

@@ -4,6 +4,7 @@
 #include <span>
 #include <string_view>
 
+#include "common/formats/pickle/value.h"
 #include "common/formats/reader.h"
 #include "common/tensor/output.h"
 #include "common/tensor/table.h"
@@ -17,12 +18,14 @@ inline constexpr std::string_view kSliceTableKey = "UnpackBigParamInfor@@";
 
 // How our files start: protocol 4, then a dict with no frame around it, unlike Python's.
 inline constexpr std::string_view kPdparamsOpening = "\x80\x04}";
+// For a file that keeps PyTorch's layouts, a None is first pushed and popped.
+inline constexpr std::string_view kTorchLayoutOpening = "\x80\x04N0}";
 
-// Reads any pickle, so it comes after PyTorch's readers. Arrays that nothing shows to be Paddle's
-// get the format "pickle" and PyTorch's layout, so that the user decides on their transposes.
-std::optional<Checkpoint> ReadPdparams(const Input& input);
+// Reads any pickle. Arrays that nothing shows to be Paddle's get the format "pickle" and PyTorch's
+// layout, so that the user decides on their transposes.
+Checkpoint ReadPickledArrays(pickle::Value root, const Input& input);
 
 // A dict of C-ordered arrays at protocol 4. Every dtype must be one that Paddle loads.
-OutputFile LayOutPdparams(std::span<const Entry> entries);
+OutputFile LayOutPdparams(std::span<const Entry> entries, Layout layout);
 
 }  // namespace pdconv::paddle

@@ -6,7 +6,6 @@
 
 #include "common/base/text.h"
 #include "common/formats/paddle/pdparams.h"
-#include "common/formats/pickle/machine.h"
 #include "common/formats/pickle/numpy.h"
 #include "common/formats/pickle/pickle_tree.h"
 
@@ -124,24 +123,16 @@ void ApplyNameTable(Value name_table, std::vector<Entry>& entries) {
 bool IsMarkedAsPaddles(const Input& input) {
   static const RE2 extension(R"(\.pd(params?|opt|ema|states?)\b)");
   return RE2::PartialMatch(BaseName(input.path), extension) ||
-         input.head.starts_with(kPdparamsOpening);
+         input.head.starts_with(kPdparamsOpening) || input.head.starts_with(kTorchLayoutOpening);
 }
 
 }  // namespace
 
-std::optional<Checkpoint> ReadPdparams(const Input& input) {
-  const std::string& head = input.head;
-  if (head.size() < 2 || head[0] != '\x80' || head[1] < 2 || head[1] > 5) return std::nullopt;
-  pickle::Heap heap(input.file);
-  ByteReader reader(input.file);
-  const Value root = Load(reader, heap, input.inputs);
-  if (reader.remaining() != 0) {
-    Refuse("it has {} after its pickle; save or fetch it again", Count(reader.remaining(), "byte"));
-  }
+Checkpoint ReadPickledArrays(Value root, const Input& input) {
   const Value name_table = root.Find(kNameTableKey);
   const Value slice_table = root.Find(kSliceTableKey);
   const bool has_tables = !name_table.is_none() || !slice_table.is_none();
-  const PdparamsTree tree(heap, input.path, has_tables || IsMarkedAsPaddles(input));
+  const PdparamsTree tree(root.heap(), input.path, has_tables || IsMarkedAsPaddles(input));
   Table table;
   if (!has_tables) {
     table = SelectTable(tree, root.word(), input.options, input.inputs);
@@ -152,7 +143,8 @@ std::optional<Checkpoint> ReadPdparams(const Input& input) {
     ApplyNameTable(name_table, table.entries);
     SelectByPrefix(table, input.options);
   }
-  table.layout = tree.is_paddles() ? Layout::kPaddle : Layout::kTorch;
+  table.layout = tree.is_paddles() && !input.head.starts_with(kTorchLayoutOpening) ? Layout::kPaddle
+                                                                                   : Layout::kTorch;
   return Checkpoint{tree.is_paddles() ? "pdparams" : "pickle", std::move(table)};
 }
 

@@ -29,6 +29,8 @@ char NumpyKind(DType dtype) {
 
 class ArrayDictPickler {
  public:
+  explicit ArrayDictPickler(std::string_view opening) : bytes_(opening) {}
+
   // The opcodes since the last payload, up to this entry's.
   std::string BeforePayload(const Entry& entry) {
     String(entry.name);
@@ -125,14 +127,14 @@ class ArrayDictPickler {
     });
   }
 
-  std::string bytes_{kPdparamsOpening};
+  std::string bytes_;
   std::bitset<kArgumentsSlot + 1> memoized_;
 };
 
 }  // namespace
 
-OutputFile LayOutPdparams(std::span<const Entry> entries) {
-  ArrayDictPickler pickler;
+OutputFile LayOutPdparams(std::span<const Entry> entries, Layout layout) {
+  ArrayDictPickler pickler(layout == Layout::kTorch ? kTorchLayoutOpening : kPdparamsOpening);
   OutputFile file;
   file.segments.reserve(entries.size() + 1);
   for (const Entry& entry : entries) {

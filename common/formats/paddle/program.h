@@ -10,6 +10,8 @@
 
 namespace pdconv::paddle {
 
+inline constexpr std::string_view kOldProgramName = "__model__";
+
 // Shapes by internal name. A combined file holds the tensors in this order.
 using SavedVariables = std::map<std::string, Shape>;
 

@@ -1,4 +1,4 @@
-// The weights of a static graph: a file for each tensor, or all in one "combined" file.
+// The weights of a static graph, all in one "combined" file.
 #pragma once
 
 #include <optional>
@@ -11,7 +11,7 @@ namespace pdconv::paddle {
 // the program beside it and, where a .pdiparams.info has them, the state dict's keys.
 std::optional<Checkpoint> ReadFluidFile(const Input& input);
 
-// A folder with one combined file; or a tree of fluid or v1 files, named by their paths in it.
-std::optional<Checkpoint> ReadTensorFolder(const Input& input);
+// A folder with one combined file.
+std::optional<Checkpoint> ReadCombinedFolder(const Input& input);
 
 }  // namespace pdconv::paddle

@@ -110,11 +110,6 @@ bool Value::IsCallOf(std::string_view module, std::string_view name) const {
   return kind() == Kind::kObject && this->name() == name && this->module().starts_with(module);
 }
 
-Value Value::callable() const {
-  Expect(Kind::kObject);
-  return At(heap_->FieldOf(word_, 0));
-}
-
 Value Value::args() const {
   Expect(Kind::kObject);
   return At(heap_->FieldOf(word_, 1));

@@ -52,8 +52,7 @@ class Value {
   // Whether this is an object made by calling `name`, from a module that starts with `module`.
   bool IsCallOf(std::string_view module, std::string_view name) const;
 
-  // Of an object: its class or function, the tuple passed to that, and what BUILD gave it or None.
-  Value callable() const;
+  // Of an object: the tuple passed to its class or function, and what BUILD gave it or None.
   Value args() const;
   Value state() const;
   // An object's attribute, or None.

@@ -11,6 +11,8 @@
 
 namespace pdconv::safetensors {
 
+inline constexpr uint64_t kMaxHeaderBytes = 100'000'000;
+
 struct HeaderEntry {
   std::string name;
   std::string dtype;

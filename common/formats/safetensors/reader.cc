@@ -3,17 +3,16 @@
 #include <cstring>
 #include <unordered_set>
 
-#include "common/base/sizes.h"
 #include "common/base/text.h"
 #include "common/formats/safetensors/dtypes.h"
 #include "common/formats/safetensors/header.h"
+#include "common/formats/torch/rank_files.h"
 #include "common/io/settings_file.h"
 
 namespace pdconv::safetensors {
 namespace {
 
 constexpr uint64_t kLengthBytes = sizeof(uint64_t);
-constexpr uint64_t kMaxHeaderBytes = 100'000'000;
 
 // The length of the header, if the file starts with one. No other format starts with so small a
 // number and a brace.
@@ -95,6 +94,7 @@ std::optional<Checkpoint> Read(const Input& input) {
         "and pass the consolidated folder");
   }
   Table table{.layout = LayoutOf(header, input)};
+  if (table.layout == Layout::kTorch) torch::CheckNotNamedAsRank(input);
   const bool from_numpy = MetadataAt(header, "format") == "np";
   table.entries.reserve(header.entries.size());
   for (; !header.entries.empty(); header.entries.pop_front()) {

@@ -10,6 +10,7 @@
 #include "common/base/text.h"
 #include "common/formats/literals.h"
 #include "common/formats/safetensors/dtypes.h"
+#include "common/formats/safetensors/header.h"
 
 namespace pdconv::safetensors {
 namespace {
@@ -45,9 +46,8 @@ std::string DescribeInHeader(const Entry& entry, uint64_t offset, Consumer consu
 
 // Closes the JSON in `file`, pads it to a multiple of 8 bytes and puts its length first.
 void FinishHeader(OutputFile& file) {
-  constexpr uint64_t kLongestHeader = 100'000'000;
   const uint64_t length = RoundUp(file.size() + 1, 8);
-  if (length > kLongestHeader) {
+  if (length > kMaxHeaderBytes) {
     Refuse("the names and shapes pass safetensors' limit of 100 MB a file; give --max-shard-size");
   }
   AppendText(file.segments, fmt::format("{:<{}}", "}", length - file.size()));

@@ -36,12 +36,10 @@ bool IsMegatronPart(Value root) {
          is_split("expert_model_parallel_size") || is_split("model_parallel_size");
 }
 
-// Whether the file or its folder is named STEM + a rank, and either that is not the first rank or
-// the second stands beside it.
-bool IsOneOfSeveralRanks(const Input& input, std::string_view stem) {
-  const std::string folder = ParentPath(input.path);
-  const bool on_file = BaseName(input.path).starts_with(stem);
-  const std::string& ranked = on_file ? input.path : folder;
+// Whether `ranked` is named STEM + a rank, and either that is not the first rank or the second
+// stands beside it.
+bool IsOneOfSeveralRanks(const std::string& ranked, std::string_view stem,
+                         const FileSystem& files) {
   std::string name = BaseName(ranked);
   if (!name.starts_with(stem) ||
       name.find_first_not_of("0123456789", stem.size()) < stem.size() + 2 ||
@@ -50,7 +48,21 @@ bool IsOneOfSeveralRanks(const Input& input, std::string_view stem) {
   }
   if (name.compare(stem.size(), 2, "00") != 0) return true;
   name[stem.size() + 1] = '1';
-  return input.inputs.files().Status(JoinPath(ParentPath(ranked), name)).has_value();
+  return files.Status(JoinPath(ParentPath(ranked), name)).has_value();
+}
+
+// By its own name or its folder's, which the path need not spell.
+bool IsNamedAsRank(const Input& input, std::string_view stem) {
+  const FileSystem& files = input.inputs.files();
+  const std::string folder = ParentPath(input.path);
+  return IsOneOfSeveralRanks(input.path, stem, files) || IsOneOfSeveralRanks(folder, stem, files) ||
+         IsOneOfSeveralRanks(files.Resolve(folder), stem, files);
+}
+
+[[noreturn]] void RefuseMegatronPart() {
+  Refuse(
+      "it is one rank's part of a model-parallel Megatron or DeepSpeed checkpoint; join the "
+      "parts with Megatron-LM's tools/checkpoint/convert.py, and convert what that writes");
 }
 
 }  // namespace
@@ -61,14 +73,15 @@ void CheckNotRankFile(Value root, const Input& input) {
         "it is one rank's part of a DeepSpeed ZeRO checkpoint; join the parts with the "
         "zero_to_fp32.py in the checkpoint's folder, and convert what that writes");
   }
-  if (IsMegatronPart(root) || IsOneOfSeveralRanks(input, "mp_rank_")) {
+  if (IsMegatronPart(root)) RefuseMegatronPart();
+  CheckNotNamedAsRank(input);
+}
+
+void CheckNotNamedAsRank(const Input& input) {
+  if (IsNamedAsRank(input, "mp_rank_")) RefuseMegatronPart();
+  if (IsNamedAsRank(input, "consolidated.")) {
     Refuse(
-        "it is one rank's part of a model-parallel Megatron or DeepSpeed checkpoint; join the "
-        "parts with Megatron-LM's tools/checkpoint/convert.py, and convert what that writes");
-  }
-  if (IsOneOfSeveralRanks(input, "consolidated.")) {
-    Refuse(
-        "it is one rank's part of a model-parallel checkpoint; join the consolidated.*.pth files, "
+        "it is one rank's part of a model-parallel checkpoint; join the consolidated.* files, "
         "or pass the model's Hugging Face folder");
   }
 }

@@ -2,8 +2,8 @@
 #pragma once
 
 #include <optional>
-#include <string>
 
+#include "common/formats/pickle/value.h"
 #include "common/formats/reader.h"
 
 namespace pdconv::torch {
@@ -15,6 +15,6 @@ std::optional<Checkpoint> ReadStream(const Input& input);
 // torch.save before 0.1.10.
 std::optional<Checkpoint> ReadTarFile(const Input& input);
 // pickle.dump of tensors, each of whose storages is then a stream inside the pickle.
-std::optional<Checkpoint> ReadPlainPickle(const Input& input);
+std::optional<Checkpoint> ReadPickledTensors(pickle::Value root, const Input& input);
 
 }  // namespace pdconv::torch

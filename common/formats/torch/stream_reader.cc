@@ -107,16 +107,13 @@ std::optional<Checkpoint> ReadStream(const Input& input) {
                     .table = SelectTable(tree, root.word(), input.options, input.inputs)};
 }
 
-std::optional<Checkpoint> ReadPlainPickle(const Input& input) {
-  const std::string_view head = input.head;
-  if (head.size() < 2 || head[0] != '\x80' || head[1] < 2 || head[1] > 5) return std::nullopt;
-  pickle::Heap heap(input.file);
-  ByteReader reader(input.file);
-  const pickle::Value root = pickle::Load(reader, heap, input.inputs);
+std::optional<Checkpoint> ReadPickledTensors(pickle::Value root, const Input& input) {
+  const pickle::Heap& heap = root.heap();
   const auto is_torchs = [&](pickle::Word global) {
     return pickle::Value(heap, global).module().starts_with("torch._");
   };
   if (std::ranges::none_of(heap.globals(), is_torchs)) return std::nullopt;
+  CheckNotRankFile(root, input);
   std::unordered_map<pickle::Word, Storage> opened;
   const auto open = [&](pickle::Value call) {
     Storage& storage = opened[call.word()];

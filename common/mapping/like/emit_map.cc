@@ -6,6 +6,7 @@
 #include "common/base/error.h"
 #include "common/base/text.h"
 #include "common/mapping/builtin.h"
+#include "common/mapping/default_recipe.h"
 #include "common/mapping/like/base_recipe.h"
 #include "common/mapping/name_map.h"
 #include "common/mapping/text_file.h"
@@ -68,7 +69,7 @@ MapEmitter::MapEmitter(const Table& table, const MappingOptions& options, std::s
   }
 }
 
-std::string MapEmitter::Row(const Start& start, const Entry& entry, int third) {
+std::string MapEmitter::Row(const Start& start, const Entry& entry, Layout layout, int third) {
   const Tensor& tensor = entry.tensor;
   if (start.element_count != tensor.element_count() * (third < 0 ? 1 : 3) ||
       (third >= 0 && start.is_transposed)) {
@@ -79,7 +80,8 @@ std::string MapEmitter::Row(const Start& start, const Entry& entry, int third) {
       fmt::format("{}\t{}\t{}", Cell(start.name), Cell(entry.name), FormatShape(tensor.shape()));
   if (entry.decision == Decision::kTransposed && !start.is_transposed) {
     row += "\tT";
-  } else if (!start.is_transposed && (tensor.rank() == 2 || entry.decision == Decision::kKept)) {
+  } else if (!start.is_transposed && ((tensor.rank() == 2 && layout == Layout::kPaddle) ||
+                                      entry.decision == Decision::kKept)) {
     row += "\tkeep";
   }
   if (tensor.dtype() != start.dtype) row += fmt::format("\t{}", Name(tensor.dtype()));
@@ -100,7 +102,7 @@ std::string MapEmitter::Text(const Table& table, const std::vector<Origin>& orig
     const std::string& mapped = origins.empty() ? entry.name : origins[i].name;
     const size_t start = index.at(starts_from_input_ ? entry.sources[0] : mapped);
     is_used[start] = true;
-    text += Row(starts_[start], entry, origins.empty() ? -1 : origins[i].third);
+    text += Row(starts_[start], entry, table.layout, origins.empty() ? -1 : origins[i].third);
   }
   for (size_t i = 0; i < starts_.size(); ++i) {
     if (!is_used[i]) text += Cell(starts_[i].name) + "\tdrop\n";

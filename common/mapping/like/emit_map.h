@@ -28,7 +28,7 @@ class MapEmitter {
     bool is_transposed;
   };
 
-  static std::string Row(const Start& start, const Entry& entry, int third);
+  static std::string Row(const Start& start, const Entry& entry, Layout layout, int third);
 
   std::string head_;
   // The rows replace a name map or layer list, and so start from the input's own names.

@@ -7,6 +7,7 @@
 #include "common/base/error.h"
 #include "common/base/text.h"
 #include "common/mapping/builtin.h"
+#include "common/mapping/default_recipe.h"
 #include "common/mapping/edits.h"
 #include "common/mapping/like/base_recipe.h"
 #include "common/mapping/like/by_order.h"

@@ -20,19 +20,12 @@ std::string Section(std::string_view heading, const std::vector<Item>& items, co
   if (chosen.empty()) return "";
   Names names;
   for (const uint32_t i : chosen) names.emplace_back(items[i].name);
-  std::string text = fmt::format("\n{}:", heading);
-  size_t lines = 0;
-  size_t listed = 0;
-  for (const NameGroup& group : GroupNames(names)) {
-    if (++lines > kMaxListed) return text + fmt::format("\n  and {} more", names.size() - listed);
-    const std::string first = describe(chosen[group.members[0]]);
-    const bool varies =
-        std::ranges::any_of(group.members, [&](size_t i) { return describe(chosen[i]) != first; });
-    text +=
-        fmt::format("\n  {} {}{}", DescribeGroup(group), first, varies ? " and other shapes" : "");
-    listed += group.members.size();
-  }
-  return text;
+  return fmt::format("\n{}:", heading) + ListGroups(GroupNames(names), [&](const NameGroup& group) {
+           const std::string first = describe(chosen[group.members[0]]);
+           const bool varies = std::ranges::any_of(
+               group.members, [&](size_t i) { return describe(chosen[i]) != first; });
+           return fmt::format(" {}{}", first, varies ? " and other shapes" : "");
+         });
 }
 
 template <typename Item>

@@ -1,0 +1,120 @@
+#include "common/formats/paddle/tensor_folder.h"
+
+#include <fcntl.h>
+
+#include <algorithm>
+#include <set>
+
+#include "common/base/limits.h"
+#include "common/base/text.h"
+#include "common/formats/paddle/fluid.h"
+#include "common/formats/paddle/program.h"
+#include "common/formats/paddle/v1.h"
+
+namespace pdconv::paddle {
+namespace {
+
+// Collects the tensor files below a folder, and passes over the logs and scripts among them.
+class TensorFolder {
+ public:
+  explicit TensorFolder(const Input& input) : input_(input) {}
+
+  std::optional<Checkpoint> Read() {
+    if (const std::optional<FileStatus> top = input_.inputs.files().Status(input_.path)) {
+      folders_.emplace(top->device, top->inode);
+    }
+    Walk("", input_.names, 0);
+    Table& table = checkpoint_.table;
+    if (table.entries.empty()) return std::nullopt;
+    if (!damaged_.empty()) {
+      Refuse(
+          "{} is cut short or is a Git LFS pointer; fetch it again, or remove it if it is no "
+          "tensor",
+          Quote(damaged_));
+    }
+    if (input_.Holds(kOldProgramName)) CheckAgainstProgram();
+    if (!others_.empty()) {
+      table.notes.push_back(fmt::format("left out {} with no tensor, such as {}",
+                                        Count(others_.size(), "file"), Quote(others_.front())));
+    }
+    return std::move(checkpoint_);
+  }
+
+ private:
+  // A folder that shows this many other things before a tensor is not a checkpoint.
+  static constexpr size_t kPatience = 1000;
+
+  void Walk(const std::string& prefix, const std::vector<std::string>& names, size_t depth) {
+    if (depth > kMaxDepth) Refuse("its folders nest deeper than the limit of {}", kMaxDepth);
+    const FileSystem& files = input_.inputs.files();
+    for (const std::string& base_name : names) {
+      input_.inputs.CheckCancelled();
+      if (++visits_ > kPatience && checkpoint_.table.entries.empty()) return;
+      if (visits_ > 2 * kMaxTensors)
+        Refuse("it holds more than the limit of {} files", visits_ - 1);
+      const std::string name = prefix + base_name;
+      const std::string path = JoinPath(input_.path, name);
+      const std::optional<FileStatus> status = files.Status(path);
+      if (!status) {
+        damaged_ = name;
+      } else if (status->kind == FileKind::kFile) {
+        WithContext([&] { return Quote(name); }, [&] { Visit(name, path, status->size); });
+      } else if (status->kind == FileKind::kFolder && !base_name.starts_with('.') &&
+                 folders_.emplace(status->device, status->inode).second) {
+        Walk(name + "/", files.List(path), depth + 1);
+      } else {
+        others_.push_back(name);
+      }
+    }
+  }
+
+  void Visit(const std::string& name, const std::string& path, uint64_t size) {
+    // Only tensor files become inputs, so an output may lie among them.
+    std::string head(std::min<uint64_t>(size, 32), '\0');
+    input_.inputs.files()
+        .Open(path, O_RDONLY)
+        .Read(0, std::as_writable_bytes(std::span(head)), path);
+    if (IsV1(head)) {
+      checkpoint_.format = "v1";
+      checkpoint_.table.entries.push_back({name, ReadV1Tensor(input_.inputs.Open(path))});
+    } else if (IsFluid(head)) {
+      std::vector<Tensor> tensors = ReadFluidRecords(input_.inputs.Open(path));
+      if (tensors.size() > 1) Refuse("it holds several tensors; pass that file, not its folder");
+      checkpoint_.table.entries.push_back({name, std::move(tensors.front())});
+    } else if (MayBeDamagedTensor(BaseName(name), head)) {
+      damaged_ = name;
+    } else if (name != kOldProgramName) {
+      others_.push_back(name);
+    }
+  }
+
+  static bool MayBeDamagedTensor(std::string_view name, std::string_view head) {
+    if (name.starts_with('.') || name == "_SUCCESS" || name == "__init__.py") return false;
+    return head.substr(0, 4).find_first_not_of('\0') == std::string_view::npos ||
+           head.starts_with("version https://git-lfs");
+  }
+
+  void CheckAgainstProgram() const {
+    SavedVariables missing = ReadProgram(JoinPath(input_.path, kOldProgramName), input_.inputs);
+    for (const Entry& entry : checkpoint_.table.entries) missing.erase(entry.name);
+    if (!missing.empty()) {
+      Refuse("it lacks {} that its {} names, such as {}; fetch the whole folder again",
+             Count(missing.size(), "tensor"), kOldProgramName, Quote(missing.begin()->first));
+    }
+  }
+
+  const Input& input_;
+  Checkpoint checkpoint_{.format = "fluid", .table = {.layout = Layout::kPaddle}};
+  size_t visits_ = 0;
+  std::set<std::pair<uint64_t, uint64_t>> folders_;
+  std::vector<std::string> others_;
+  std::string damaged_;
+};
+
+}  // namespace
+
+std::optional<Checkpoint> ReadTensorFolder(const Input& input) {
+  return TensorFolder(input).Read();
+}
+
+}  // namespace pdconv::paddle
