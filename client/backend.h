@@ -24,7 +24,7 @@ class Backend {
 
   // Their names and purposes.
   virtual v1::ListRecipesResponse ListRecipes() = 0;
-  // `name` is one that ListRecipes() gave.
+  // Fails with kUsage on an unknown name.
   virtual v1::Recipe GetRecipe(const std::string& name) = 0;
 };
 

@@ -80,19 +80,31 @@ void AddServerFlags(CLI::App& command, ServerOptions& server) {
   flags.Text("--tls-server-name", "NAME", "The name in the daemon's certificate",
              server.tls_server_name);
   flags.Switch("--insecure", "Use no TLS, even beyond loopback", server.insecure);
-  flags.Bounded("--reconnect", "SECONDS", "How long to wait for a daemon that restarts (120)",
+  flags.Bounded("--reconnect", "SECONDS",
+                "How long to wait for a daemon that is away or busy (120)",
                 server.reconnect_seconds, 0.0, 1e7);
   for (CLI::App* below : command.get_subcommands({})) AddServerFlags(*below, server);
 }
 
-void ReadServerEnvironment(ServerOptions& server) {
-  for (const auto& [name, value] : {std::pair{"PDCONV_SERVER", &server.address},
-                                    {"PDCONV_TOKEN_FILE", &server.token_file},
-                                    {"PDCONV_TLS_CA", &server.tls_ca},
-                                    {"PDCONV_TLS_CERT", &server.tls_cert},
-                                    {"PDCONV_TLS_KEY", &server.tls_key},
-                                    {"PDCONV_TLS_SERVER_NAME", &server.tls_server_name}}) {
+using EnvironmentVariables = std::vector<std::pair<const char*, std::string*>>;
+
+EnvironmentVariables TlsVariables(ServerOptions& server) {
+  return {{"PDCONV_TLS_CA", &server.tls_ca},
+          {"PDCONV_TLS_CERT", &server.tls_cert},
+          {"PDCONV_TLS_KEY", &server.tls_key},
+          {"PDCONV_TLS_SERVER_NAME", &server.tls_server_name}};
+}
+
+void ReadVariables(const EnvironmentVariables& variables) {
+  for (const auto& [name, value] : variables) {
     if (const char* text = std::getenv(name)) *value = text;
+  }
+}
+
+// Clears the values that no flag has replaced.
+void ForgetVariables(const EnvironmentVariables& variables) {
+  for (const auto& [name, value] : variables) {
+    if (const char* text = std::getenv(name); text != nullptr && *value == text) value->clear();
   }
 }
 
@@ -355,8 +367,12 @@ class CommandLine {
 }  // namespace
 
 Command ParseCommandLine(int argc, const char* const* argv, Options& options) {
-  ReadServerEnvironment(options.server);
-  return CommandLine(options).Parse(argc, argv);
+  ServerOptions& server = options.server;
+  ReadVariables({{"PDCONV_SERVER", &server.address}, {"PDCONV_TOKEN_FILE", &server.token_file}});
+  ReadVariables(TlsVariables(server));
+  const Command command = CommandLine(options).Parse(argc, argv);
+  if (server.insecure) ForgetVariables(TlsVariables(server));
+  return command;
 }
 
 }  // namespace pdconv::client

@@ -8,12 +8,13 @@
 #include "common/base/text.h"
 #include "common/io/file_system.h"
 #include "common/mapping/mapping.h"
+#include "common/mapping/recipe.h"
 
 namespace pdconv::client {
 namespace {
 
 bool NamesRecipeFile(const std::string& text) {
-  if (text.find_first_of("./") != std::string::npos) return true;
+  if (LooksLikeRecipeFile(text)) return true;
   // A model's folder or a stray file must not hide the built-in recipe of the same name.
   const std::optional<FileStatus> status = FileSystem().Status(text);
   return status && status->kind == FileKind::kFile &&

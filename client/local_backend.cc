@@ -1,9 +1,5 @@
 #include "client/local_backend.h"
 
-#include <algorithm>
-
-#include "common/mapping/mapping.h"
-
 namespace pdconv::client {
 
 template <typename Work>
@@ -28,6 +24,10 @@ void LocalBackend::Inspect(const v1::Inspection& inspection, const ListingSink& 
   Run([&](const JobContext& context) { pdconv::Inspect(inspection, context, sink); });
 }
 
+void LocalBackend::InspectTarget(const std::string& path, const ListingSink& sink) {
+  Run([&](const JobContext& context) { pdconv::InspectTarget(path, context, sink); });
+}
+
 void LocalBackend::DryRun(const v1::Conversion& conversion, const ListingSink& sink) {
   Run([&](const JobContext& context) { pdconv::DryRun(conversion, context, sink); });
 }
@@ -38,26 +38,6 @@ v1::Report LocalBackend::Convert(const v1::Conversion& conversion) {
 
 v1::Report LocalBackend::Verify(const v1::Conversion& conversion) {
   return RunWithProgress(pdconv::Verify, conversion, "compared");
-}
-
-v1::ListRecipesResponse LocalBackend::ListRecipes() {
-  v1::ListRecipesResponse response;
-  for (const BuiltinRecipe& builtin : BuiltinRecipes()) {
-    v1::Recipe& recipe = *response.add_recipes();
-    recipe.set_name(std::string(builtin.name));
-    recipe.set_about(builtin.about);
-  }
-  return response;
-}
-
-v1::Recipe LocalBackend::GetRecipe(const std::string& name) {
-  const std::vector<BuiltinRecipe> builtins = BuiltinRecipes();
-  const BuiltinRecipe& builtin = *std::ranges::find(builtins, name, &BuiltinRecipe::name);
-  v1::Recipe recipe;
-  recipe.set_name(name);
-  recipe.set_about(builtin.about);
-  recipe.set_text(std::string(builtin.text));
-  return recipe;
 }
 
 }  // namespace pdconv::client

@@ -16,8 +16,10 @@ class LocalBackend final : public Backend {
   void DryRun(const v1::Conversion& conversion, const ListingSink& sink) override;
   v1::Report Convert(const v1::Conversion& conversion) override;
   v1::Report Verify(const v1::Conversion& conversion) override;
-  v1::ListRecipesResponse ListRecipes() override;
-  v1::Recipe GetRecipe(const std::string& name) override;
+  v1::ListRecipesResponse ListRecipes() override { return pdconv::ListRecipes(); }
+  v1::Recipe GetRecipe(const std::string& name) override { return pdconv::GetRecipe(name); }
+
+  void InspectTarget(const std::string& path, const ListingSink& sink);
 
  private:
   template <typename Work>

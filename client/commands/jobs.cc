@@ -6,6 +6,7 @@
 
 #include "client/commands/commands.h"
 #include "client/remote/download.h"
+#include "client/remote/local_inputs.h"
 #include "client/terminal/json.h"
 #include "client/terminal/output.h"
 #include "client/terminal/report.h"
@@ -88,7 +89,8 @@ int RunJobsList(Session& session) {
   do {
     daemon.CheckNotStopped();
     request.set_page_size(std::min(left, kJobsPerPage));
-    const v1::ListJobsResponse page = daemon.ListJobs(request);
+    v1::ListJobsResponse page;
+    daemon.Persist([&] { page = daemon.ListJobs(request); });
     if (options.json && !json) json.emplace("{}", "jobs", Print);
     for (const v1::Job& job : page.jobs()) json ? json->Add(ToJson(job)) : Print(FormatJobRow(job));
     left -= page.jobs_size();
@@ -122,7 +124,11 @@ int RunJobsWait(Session& session) {
   }
   v1::Report report = ReportOf(job);
   if (downloads) {
-    Download(job, options.conversion, daemon, session.progress);
+    v1::Conversion local = options.conversion;
+    // A job records no more of its inputs than this name, which is taken to start here.
+    local.set_input(report.input());
+    CheckApartFromLocalInputs(local, /*transfers=*/true, session);
+    Download(job, local, daemon, session.progress);
     report.set_output(options.conversion.output());
   }
   return PrintJobReport(job, report, options.json);

@@ -24,14 +24,10 @@ std::string FormatRecipeList(const v1::ListRecipesResponse& list) {
 int RunRecipes(Session& session) {
   const Options& options = session.options;
   const auto backend = OpenBackend(session, session.signals.any);
-  const v1::ListRecipesResponse list = backend->ListRecipes();
   if (options.recipe_name.empty()) {
+    const v1::ListRecipesResponse list = backend->ListRecipes();
     Print(options.json ? ToJson(list) + "\n" : FormatRecipeList(list));
     return 0;
-  }
-  if (std::ranges::count(list.recipes(), options.recipe_name, &v1::Recipe::name) == 0) {
-    Fail(ErrorKind::kUsage, "there is no built-in recipe {}; 'pdconv recipes' lists them",
-         Quote(options.recipe_name));
   }
   const v1::Recipe recipe = backend->GetRecipe(options.recipe_name);
   Print(options.json ? ToJson(recipe) + "\n" : EscapeLines(recipe.text()));

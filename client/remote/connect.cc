@@ -13,10 +13,7 @@ namespace pdconv::client {
 namespace {
 
 void CheckAddress(const std::string& address) {
-  const size_t colon = address.rfind(':');
-  const bool has_port = colon != std::string::npos && colon > 0 && colon + 1 < address.size() &&
-                        address.find_first_not_of("0123456789", colon + 1) == std::string::npos;
-  if (address.starts_with("unix:") || (has_port && address.find('/') == std::string::npos)) return;
+  if (address.starts_with("unix:") || rpc::IsHostAndPort(address)) return;
   Fail(ErrorKind::kUsage, "{} is not an address; write unix:PATH or HOST:PORT", Quote(address));
 }
 

@@ -21,6 +21,11 @@ constexpr seconds kGreetingTimeout{10};
 constexpr seconds kCallTimeout{60};
 constexpr std::chrono::milliseconds kReconnectPause{200};
 
+class DaemonBusy : public DaemonAway {
+ public:
+  using DaemonAway::DaemonAway;
+};
+
 v1::JobRequest RequestFor(const std::string& job_id) {
   v1::JobRequest request;
   request.set_job_id(job_id);
@@ -74,14 +79,6 @@ class Daemon::Channel {
     CheckStream(reader->Finish());
   }
 
-  template <typename Method, typename Request>
-  void ReadListing(Method method, const Request& request, const ListingSink& sink) {
-    Read(method, request, [&](const v1::ListingResponse& response) {
-      if (response.has_failure()) throw rpc::FromFailure(response.failure());
-      sink(response.listing());
-    });
-  }
-
   v1::Upload WriteUpload(const std::string& id, const std::function<bool(v1::Chunk&)>& next) {
     grpc::ClientContext context;
     Authorize(context);
@@ -119,6 +116,9 @@ class Daemon::Channel {
       case grpc::CANCELLED:  // Not by this end, so by a daemon that is shutting down.
       case grpc::DEADLINE_EXCEEDED:
       case grpc::UNAVAILABLE:
+        if (status.error_message().starts_with(rpc::kBusyText)) {
+          throw DaemonBusy(Escape(status.error_message()));
+        }
         throw DaemonAway(fmt::format(
             "cannot reach the daemon at {} ({}); check that pdconvd runs there{}",
             Quote(daemon_.address_), Escape(status.error_message()),
@@ -148,18 +148,21 @@ void Daemon::Persist(const std::function<void()>& work) {
   const std::chrono::duration<double> patience(session_.options.server.reconnect_seconds);
   for (std::optional<Clock::time_point> lost;;) {
     try {
-      if (!has_answered_) GetInfo();
+      if (!has_answered_) channel_->Ask(&Stub::GetInfo, v1::GetInfoRequest(), kGreetingTimeout);
       has_answered_ = true;
       return work();
-    } catch (const DaemonAway&) {
-      const bool is_new_outage = !lost || channel_->has_answered();
+    } catch (const DaemonAway& away) {
+      const bool is_busy = dynamic_cast<const DaemonBusy*>(&away) != nullptr;
+      // A busy daemon still answers small calls, which must not renew the patience.
+      const bool is_new_outage = !lost || (channel_->has_answered() && !is_busy);
       if (is_new_outage) lost = Clock::now();
       // A failed channel backs off for longer and longer; a new one tries at once.
       channel_ = std::make_unique<Channel>(*this);
       if (!has_answered_ || Clock::now() - *lost >= patience) throw;
       if (is_new_outage) {
         session_.progress.Clear();
-        Say(fmt::format("lost the daemon; trying again for up to {} s", patience.count()));
+        Say(fmt::format("{}; trying again for up to {} s",
+                        is_busy ? rpc::kBusyText : "lost the daemon", patience.count()));
       }
     }
     Sleep(kReconnectPause, stop_);
@@ -171,10 +174,6 @@ bool Daemon::IsServing() {
   namespace health = grpc::health::v1;
   return channel_->Ask(&health::Health::Stub::Check, health::HealthCheckRequest(), kGreetingTimeout)
              .status() == health::HealthCheckResponse::SERVING;
-}
-
-v1::Info Daemon::GetInfo() {
-  return channel_->Ask(&Stub::GetInfo, v1::GetInfoRequest(), kGreetingTimeout);
 }
 
 v1::Job Daemon::SubmitJob(const v1::SubmitJobRequest& request) {
@@ -198,12 +197,29 @@ void Daemon::WatchJob(const std::string& job_id,
   channel_->Read(&Stub::WatchJob, RequestFor(job_id), on_change);
 }
 
+template <typename Method, typename Request>
+void Daemon::ReadListing(Method method, const Request& request, const ListingSink& sink) {
+  bool has_begun = false;
+  Persist([&] {
+    try {
+      channel_->Read(method, request, [&](const v1::ListingResponse& response) {
+        if (response.has_failure()) throw rpc::FromFailure(response.failure());
+        has_begun = true;
+        sink(response.listing());
+      });
+    } catch (const DaemonAway& away) {
+      if (has_begun) Fail(ErrorKind::kRetry, "the listing broke off: {}", away.what());
+      throw;
+    }
+  });
+}
+
 void Daemon::Inspect(const v1::Inspection& inspection, const ListingSink& sink) {
-  channel_->ReadListing(&Stub::Inspect, inspection, sink);
+  ReadListing(&Stub::Inspect, inspection, sink);
 }
 
 void Daemon::DryRun(const v1::Conversion& conversion, const ListingSink& sink) {
-  channel_->ReadListing(&Stub::DryRun, conversion, sink);
+  ReadListing(&Stub::DryRun, conversion, sink);
 }
 
 v1::ListRecipesResponse Daemon::ListRecipes() {

@@ -29,12 +29,11 @@ class Daemon {
   const std::string& address() const { return address_; }
   void CheckNotStopped() const { client::CheckNotStopped(stop_); }
 
-  // Runs `work`, and again whenever the daemon comes back from being away. A daemon that has
-  // never answered is not waited for.
+  // Runs `work`, and again whenever the daemon comes back from being away or busy. A daemon that
+  // has never answered is not waited for.
   void Persist(const std::function<void()>& work);
 
   bool IsServing();
-  v1::Info GetInfo();
 
   v1::Job SubmitJob(const v1::SubmitJobRequest& request);
   v1::Job GetJob(const std::string& job_id);
@@ -42,6 +41,7 @@ class Daemon {
   v1::ListJobsResponse ListJobs(const v1::ListJobsRequest& request);
   void WatchJob(const std::string& job_id, const std::function<void(const v1::Job&)>& on_change);
 
+  // These two persist, until a part of the listing has been passed on.
   void Inspect(const v1::Inspection& inspection, const ListingSink& sink);
   void DryRun(const v1::Conversion& conversion, const ListingSink& sink);
   v1::ListRecipesResponse ListRecipes();
@@ -58,6 +58,9 @@ class Daemon {
 
  private:
   class Channel;
+
+  template <typename Method, typename Request>
+  void ReadListing(Method method, const Request& request, const ListingSink& sink);
 
   Session& session_;
   std::stop_token stop_;

@@ -3,11 +3,11 @@
 #include <chrono>
 #include <optional>
 
-#include "client/file_tree.h"
 #include "client/remote/arrival.h"
 #include "common/base/text.h"
 #include "common/io/checksum.h"
 #include "common/io/destination.h"
+#include "common/pipeline/map_file.h"
 
 namespace pdconv::client {
 namespace {
@@ -72,26 +72,13 @@ bool Fetch(const v1::Job& job, const v1::Conversion& local, Daemon& daemon, Prog
   return kept_all;
 }
 
-// Those of a conversion's inputs that are on this machine, and could therefore be overwritten.
-Inputs OpenLocalInputs(const v1::Conversion& local) {
-  const v1::Mapping& mapping = local.mapping();
-  Inputs inputs;
-  for (const std::string& path :
-       {local.input(), mapping.recipe_file().path(), mapping.name_map().path(),
-        mapping.layers().path(), mapping.like().path()}) {
-    if (IsRegularFile(path)) inputs.Open(path);
-  }
-  return inputs;
-}
-
 }  // namespace
 
-void CheckDownloadable(const v1::Conversion& local, const Inputs& uploaded) {
+void CheckDownloadable(const v1::Conversion& local) {
+  CheckMapIsApartFromOutput(local, FileSystem());
   for (const std::string& path : {local.output(), local.emit_map()}) {
     if (path.empty()) continue;
     const Destination destination(FileSystem(), path);
-    destination.CheckApartFrom(uploaded);
-    destination.CheckApartFrom(OpenLocalInputs(local));
     // Only the daemon knows yet whether the output is a folder, so take it to be like what is
     // there.
     if (const std::optional<FileStatus> status = FileSystem().Status(path)) {

@@ -1,13 +1,11 @@
 #pragma once
 
 #include "client/remote/daemon.h"
-#include "common/io/inputs.h"
 
 namespace pdconv::client {
 
-// Fails now, before any work, if Download() could not write to `local`'s paths, or would
-// replace an input: one that `local` names, or one of `uploaded`.
-void CheckDownloadable(const v1::Conversion& local, const Inputs& uploaded = Inputs());
+// Fails now, before any work, if Download() could not write to `local`'s paths.
+void CheckDownloadable(const v1::Conversion& local);
 
 // Fetches what a successful job wrote under "download:" to `local`'s output and emit_map, under the
 // rules of a local conversion: all or nothing, and over an earlier output only with `overwrite`.

@@ -1,8 +1,5 @@
 #include "client/remote/job_control.h"
 
-#include <boost/uuid/random_generator.hpp>
-#include <boost/uuid/uuid_io.hpp>
-
 #include "common/base/text.h"
 #include "proto/rpc/errors.h"
 
@@ -18,8 +15,8 @@ v1::Job FollowJob(Daemon& daemon, const std::string& job_id, ProgressBar& progre
       });
     });
   } catch (const DaemonAway& away) {
-    throw DaemonAway(fmt::format("{}\nthe job goes on once it is back; see: pdconv jobs wait {}",
-                                 away.what(), ShellWord(job_id)));
+    throw DaemonAway(fmt::format("{}\nthe job is not lost; see: pdconv jobs wait {}", away.what(),
+                                 ShellWord(job_id)));
   }
   progress.Clear();
   return latest;
@@ -40,7 +37,5 @@ const v1::Report& ReportOf(const v1::Job& job) {
   if (!job.has_report()) throw rpc::FromFailure(job.failure());
   return job.report();
 }
-
-std::string RandomId() { return to_string(boost::uuids::random_generator()()); }
 
 }  // namespace pdconv::client

@@ -15,7 +15,4 @@ v1::Job StopJob(Session& session, const std::string& job_id);
 // A finished job's report. Throws its failure, if it has that instead.
 const v1::Report& ReportOf(const v1::Job& job);
 
-// A fresh id for a request or an upload.
-std::string RandomId();
-
 }  // namespace pdconv::client

@@ -62,7 +62,8 @@ std::string TransferName(const std::string& path) {
   return stays_below ? normal : AbsolutePath(path).filename();
 }
 
-Parcel PackCheckpoint(const std::string& path, const ReadOptions& options, const Session& session) {
+std::vector<std::string> FilesOfCheckpoint(const std::string& path, const ReadOptions& options,
+                                           const Session& session) {
   Cancellation cancellation;
   const std::stop_callback cancel(session.signals.any, [&] { cancellation.Cancel(); });
   std::vector<std::string> paths;
@@ -73,7 +74,11 @@ Parcel PackCheckpoint(const std::string& path, const ReadOptions& options, const
     for (const Inputs::Opened& file : inputs.opened()) paths.emplace_back(file.path);
     if (!checkpoint.model_folder.empty()) AddCompanions(checkpoint.model_folder, paths);
   });
-  return Pack(path, paths);
+  return paths;
+}
+
+Parcel PackCheckpoint(const std::string& path, const ReadOptions& options, const Session& session) {
+  return Pack(path, FilesOfCheckpoint(path, options, session));
 }
 
 Parcel PackWhole(const std::string& path) {

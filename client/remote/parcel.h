@@ -29,8 +29,12 @@ struct Parcel {
 // daemon's messages read like local ones, and otherwise its last part.
 std::string TransferName(const std::string& path);
 
-// The files that reading a checkpoint takes, and its config and tokenizer. The same weights in
-// other formats, and a git history, stay behind. A checkpoint that cannot be read fails here.
+// The files that reading a checkpoint takes, and its config and tokenizer: not the same weights in
+// other formats, nor a git history. A checkpoint that cannot be read fails here.
+std::vector<std::string> FilesOfCheckpoint(const std::string& path, const ReadOptions& options,
+                                           const Session& session);
+
+// Those files.
 Parcel PackCheckpoint(const std::string& path, const ReadOptions& options, const Session& session);
 
 // A file, or all the files below a folder.

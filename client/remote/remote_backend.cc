@@ -3,6 +3,7 @@
 #include "client/remote/download.h"
 #include "client/remote/job_control.h"
 #include "client/remote/shipment.h"
+#include "common/base/random_id.h"
 
 namespace pdconv::client {
 

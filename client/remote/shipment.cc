@@ -4,10 +4,14 @@
 
 #include "client/file_tree.h"
 #include "client/local_backend.h"
+#include "client/mapping_files.h"
 #include "client/remote/download.h"
+#include "client/remote/local_inputs.h"
 #include "client/remote/upload.h"
 #include "client/terminal/listing.h"
 #include "common/base/text.h"
+#include "common/mapping/recipe.h"
+#include "common/pipeline/request.h"
 #include "proto/rpc/conventions.h"
 
 namespace pdconv::client {
@@ -33,34 +37,10 @@ void SetWorkingDirectory(Request& request) {
   }
 }
 
-// Whether a file is the output of `pdconv inspect --json`, and not weights or their index.
-bool IsListingFile(const std::string& path) {
-  if (!IsRegularFile(path)) return false;
-  const SourcePtr file = Inputs().Open(path);
-  const std::string head = ReadBytes(*file, 0, std::min(file->size(), 64 * kKiB));
-  return head.find('\0') == std::string::npos && head.find("\"tensors\"") != std::string::npos;
-}
-
-// The daemon cannot tell that a file which travels with the request is the one it is to replace.
-void CheckTravellersAreNotOutputs(const v1::Conversion& local) {
-  const v1::Mapping& mapping = local.mapping();
-  for (const v1::TextFile* input :
-       {&mapping.recipe_file(), &mapping.name_map(), &mapping.layers(), &mapping.like()}) {
-    for (const std::string& output : {local.output(), local.emit_map()}) {
-      std::error_code unreachable;
-      if (!std::filesystem::equivalent(input->path(), output, unreachable)) continue;
-      Refuse("the output {} is the input {}; choose another output", Quote(output),
-             Quote(input->path()));
-    }
-  }
-}
-
 std::string ListLocally(const std::string& path, Session& session) {
-  v1::Inspection inspection;
-  inspection.set_input(path);
   LocalBackend backend(session, session.signals.any);
   std::string json;
-  WriteListingJson([&](const ListingSink& sink) { backend.Inspect(inspection, sink); },
+  WriteListingJson([&](const ListingSink& sink) { backend.InspectTarget(path, sink); },
                    ListingKind::kCheckpoint, [&](std::string_view text) { json += text; });
   return json;
 }
@@ -82,8 +62,8 @@ v1::Conversion Shipment::Prepare(v1::Conversion conversion) {
   // Whatever can be refused here is, before a long upload.
   if (options.upload) CheckRequest(conversion, FileSystem());
   const Parcel input = PackInput(conversion);
-  if (options.download) CheckDownloadable(conversion, input.inputs);
-  CheckTravellersAreNotOutputs(conversion);
+  CheckApartFromLocalInputs(conversion, options.upload || options.download, session_);
+  if (options.download) CheckDownloadable(conversion);
 
   PlaceInputs(conversion, input);
   for (std::string* path : {conversion.mutable_output(), conversion.mutable_emit_map()}) {
@@ -115,10 +95,18 @@ Parcel Shipment::PackInput(const v1::Conversion& conversion) const {
 void Shipment::PlaceInputs(v1::Conversion& conversion, const Parcel& input) {
   purpose_ = JoinPath(conversion.working_directory(), conversion.output());
   v1::Mapping& mapping = *conversion.mutable_mapping();
-  if (mapping.has_recipe_file()) PlaceText(*mapping.mutable_recipe_file());
-  if (mapping.has_name_map()) PlaceText(*mapping.mutable_name_map());
-  if (mapping.has_layers()) PlaceText(*mapping.mutable_layers());
-  if (mapping.has_like()) PlaceTarget(*mapping.mutable_like());
+  // A fault in the recipe is worded as the engine words it.
+  const auto used_files = WithContext([&] { return Quote(conversion.input()); },
+                                      [&] { return FilesUsedByRecipe(mapping); });
+  ForEachTextFile(mapping, [&](v1::TextFile& file) {
+    if (&file == &mapping.like()) return PlaceTarget(file);
+    PlaceText(file);
+  });
+  for (const auto& [name, path] : used_files) {
+    v1::TextFile& used = *mapping.add_used_files();
+    used.set_path(name);
+    used.set_content(Inputs().ReadWhole(path, kMaxRecipeBytes));
+  }
   conversion.set_input(session_.options.upload ? Send(input) : DaemonPath(conversion.input()));
 }
 

@@ -3,7 +3,7 @@
 #include <boost/container_hash/hash.hpp>
 #include <chrono>
 
-#include "client/remote/job_control.h"
+#include "common/base/random_id.h"
 #include "common/io/checksum.h"
 #include "proto/rpc/conventions.h"
 

@@ -55,12 +55,7 @@ struct FieldValue {
 void AppendValue(std::string& json, const FieldValue& value);
 
 void AppendNested(std::string& json, const Message& message) {
-  const auto* type = message.GetDescriptor();
-  if (type->map_key() != nullptr) {
-    AppendValue(json, {message, type->map_key()});
-    json += ": ";
-    AppendValue(json, {message, type->map_value()});
-  } else if (const auto* time = dynamic_cast<const Timestamp*>(&message)) {
+  if (const auto* time = dynamic_cast<const Timestamp*>(&message)) {
     AppendString(json, google::protobuf::util::TimeUtil::ToString(*time));
   } else {
     json += ToJson(message);
@@ -100,13 +95,13 @@ void AppendField(std::string& json, const Message& message, const FieldDescripto
   AppendString(json, field->name());
   json += ": ";
   if (!field->is_repeated()) return AppendValue(json, {message, field});
-  json += field->is_map() ? '{' : '[';
+  json += '[';
   const int size = message.GetReflection()->FieldSize(message, field);
   for (int index = 0; index < size; ++index) {
     if (index > 0) json += ", ";
     AppendValue(json, {message, field, index});
   }
-  json += field->is_map() ? '}' : ']';
+  json += ']';
 }
 
 }  // namespace

@@ -1,11 +1,14 @@
 #include "client/watch/watcher.h"
 
 #include <algorithm>
+#include <boost/container_hash/hash.hpp>
 
 #include "client/file_tree.h"
+#include "client/mapping_files.h"
 #include "client/terminal/output.h"
 #include "client/terminal/report.h"
 #include "common/base/text.h"
+#include "common/pipeline/request.h"
 
 namespace pdconv::client {
 namespace {
@@ -19,6 +22,29 @@ Snapshot SnapshotOrBlank(const std::string& input, const std::string& output) {
   } catch (const Error&) {
     return {};
   }
+}
+
+// Changes when one of the mapping's files does, or appears.
+size_t DigestOfMapping(const v1::Conversion& conversion) {
+  size_t digest = 0;
+  const auto add = [&](const std::string& path) {
+    boost::hash_combine(digest, SnapshotOrBlank(path, conversion.output()).digest);
+  };
+  ForEachTextFile(conversion.mapping(), [&](const v1::TextFile& file) { add(file.path()); });
+  try {
+    for (const auto& [name, path] : FilesUsedByRecipe(conversion.mapping())) add(path);
+  } catch (const Error& error) {
+    boost::hash_combine(digest, std::string_view(error.what()));
+  }
+  return digest;
+}
+
+// A file that only the daemon has may be mended unseen.
+bool IsMappingInSight(const Options& options) {
+  bool all_here = true;
+  ForEachTextFile(options.conversion.mapping(),
+                  [&](const v1::TextFile& file) { all_here &= !IsAbsent(file.path()); });
+  return all_here || options.server.address.empty();
 }
 
 bool SaySame(const Error& left, const Error& right) {
@@ -54,6 +80,11 @@ bool Watcher::Look() {
     if (known != entries_.end() && known->second.snapshot == snapshot) continue;
     entries_[input] = {.output = std::move(output), .snapshot = snapshot};
     changed = true;
+  }
+  // A failure may have been the mapping's fault, and not the checkpoint's.
+  if (!AllDone()) {
+    const size_t digest = DigestOfMapping(session_.options.conversion);
+    if (std::exchange(mapping_digest_, digest) != digest) ForgiveFailures();
   }
   return changed;
 }
@@ -136,7 +167,7 @@ void Watcher::NoteFailure(const std::string& input, Entry& entry, const Error& e
   entry.failure = error;
   const std::chrono::duration<double> interval(session_.options.interval_seconds);
   entry.pause = std::min(std::max(2 * entry.pause, interval), kLongestPause);
-  entry.next_attempt = error.kind() == ErrorKind::kInvalid
+  entry.next_attempt = error.kind() == ErrorKind::kInvalid && IsMappingInSight(session_.options)
                            ? Clock::time_point::max()
                            : Clock::now() + std::chrono::ceil<Clock::duration>(entry.pause);
 }

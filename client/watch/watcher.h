@@ -61,6 +61,7 @@ class Watcher {
   PathPattern pattern_;
   v1::Conversion conversion_;
   std::map<std::string, Entry> entries_;
+  size_t mapping_digest_ = 0;
   std::vector<Error> search_problems_;
 };
 

@@ -16,6 +16,8 @@ struct TextFile {
   std::string path;
   // If absent, the file is read from `path`.
   std::optional<std::string> content;
+  // For a recipe from another machine: the files that it uses, named as in Recipe::used_files.
+  std::vector<TextFile> used;
 };
 
 struct MappingOptions {

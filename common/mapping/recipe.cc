@@ -25,6 +25,8 @@ constexpr size_t kMaxLets = 256;
 // What all the files of one recipe share.
 struct RecipeLoad {
   Inputs& inputs;
+  // If the recipe came from another machine: the files that came with it.
+  const std::vector<TextFile>* sent_files;
   Recipe recipe;
   // The files being parsed, outermost first.
   std::vector<std::string> open_paths;
@@ -33,6 +35,12 @@ struct RecipeLoad {
   size_t step_count = 0;
   size_t slot_count = 0;
 };
+
+// Where `name` leads from the recipe at `user`.
+std::string PathBeside(const std::string& user, const std::string& name) {
+  const std::string folder = ParentPath(user);
+  return name.starts_with('/') || folder == "." ? name : JoinPath(folder, name);
+}
 
 std::vector<Pattern> ParsePatterns(const Yaml& value) {
   std::vector<Pattern> patterns;
@@ -78,8 +86,9 @@ std::string VerbsOfStep(const Yaml& step) {
 // Parses one file. Its `let` names are its own.
 class RecipeParser {
  public:
-  RecipeParser(RecipeLoad& load, std::string path, size_t depth)
-      : load_(load), path_(std::move(path)), depth_(depth) {}
+  // `name` is as in Recipe::used_files, and empty for the recipe itself.
+  RecipeParser(RecipeLoad& load, std::string name, std::string path, size_t depth)
+      : load_(load), name_(std::move(name)), path_(std::move(path)), depth_(depth) {}
 
   // Replaces the value of one of the file's `let` names.
   void Override(const std::string& name, Expression value) {
@@ -212,19 +221,32 @@ class RecipeParser {
 
   Step ParseUse(const Yaml& value) {
     const std::string& name = value.Find("use")->Text();
-    const bool is_file = name.find_first_of("./") != std::string::npos;
-    const std::string path = !is_file || name.starts_with('/') || ParentPath(path_) == "."
-                                 ? name
-                                 : JoinPath(ParentPath(path_), name);
+    const bool is_file = LooksLikeRecipeFile(name);
+    const std::string path = is_file ? PathBeside(path_, name) : name;
     if (std::ranges::count(load_.open_paths, path) != 0) {
       Refuse("{} includes itself; remove this 'use'", Quote(path));
     }
-    RecipeParser used(load_, path, depth_ + 1);
+    RecipeParser used(load_, PathBeside(name_, name), path, depth_ + 1);
     if (const Yaml* set = value.Find("set")) {
       for (const Yaml& pair : set->Map()) used.Override(pair.key, {pair.Text(), ScopeOf({})});
     }
-    return used.Parse(is_file ? ReadText({path, std::nullopt}, kMaxRecipeBytes, load_.inputs)
+    return used.Parse(is_file ? used.ReadUsedFile()
                               : std::string(BuiltinRecipeText(name, ErrorKind::kInvalid)));
+  }
+
+  std::string ReadUsedFile() {
+    load_.recipe.used_files.emplace(name_, path_);
+    TextFile file{path_};
+    if (load_.sent_files != nullptr) {
+      const auto sent = std::ranges::find(*load_.sent_files, name_, &TextFile::path);
+      if (sent != load_.sent_files->end()) file.content = sent->content;
+      // This machine's file of that name may be quite another.
+      if (!file.content) {
+        Refuse("{} was not sent with the recipe; check the path, or paste its steps here",
+               Quote(name_));
+      }
+    }
+    return ReadText(file, kMaxRecipeBytes, load_.inputs);
   }
 
   void ParseMessage(const Yaml& value, Step& step) {
@@ -301,33 +323,39 @@ class RecipeParser {
   }
 
   RecipeLoad& load_;
+  std::string name_;
   std::string path_;
   size_t depth_;
   std::map<std::string, size_t, std::less<>> lets_;
   std::map<std::string, Expression> overrides_;
 };
 
-Recipe ParseRecipe(std::string text, const std::string& path, Inputs& inputs) {
-  RecipeLoad load{inputs};
+Recipe ParseRecipe(std::string text, const std::string& path, RecipeLoad load) {
   if (const size_t marker = text.find(kNameMapMarker); marker != std::string::npos) {
     const size_t rows = marker + kNameMapMarker.size();
     const size_t line = std::ranges::count(std::string_view(text).substr(0, rows), '\n') + 1;
     load.recipe.name_map = NameMap{path, text.substr(rows), line};
     text.resize(marker + 1);
   }
-  load.recipe.steps.push_back(RecipeParser(load, path, 0).Parse(text));
+  load.recipe.steps.push_back(RecipeParser(load, "", path, 0).Parse(text));
   return std::move(load.recipe);
 }
 
 }  // namespace
 
+bool LooksLikeRecipeFile(std::string_view name) {
+  return name.find_first_of("./") != std::string_view::npos;
+}
+
 Recipe LoadRecipe(const TextFile& file, Inputs& inputs) {
-  return ParseRecipe(ReadText(file, kMaxNameMapBytes, inputs), file.path, inputs);
+  const bool was_sent = file.content || !file.used.empty();
+  return ParseRecipe(ReadText(file, kMaxNameMapBytes, inputs), file.path,
+                     {inputs, was_sent ? &file.used : nullptr});
 }
 
 Recipe LoadBuiltinRecipe(std::string_view name, Inputs& inputs) {
   return ParseRecipe(std::string(BuiltinRecipeText(name, ErrorKind::kUsage)), std::string(name),
-                     inputs);
+                     {inputs, nullptr});
 }
 
 }  // namespace pdconv

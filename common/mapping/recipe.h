@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -24,9 +25,15 @@ struct Recipe {
   std::set<std::string> settable;
   // The rows after a line "--- !name-map |", which run after the steps.
   std::optional<NameMap> name_map;
+  // The files that it uses, at any depth: each one's name from the recipe's folder, and its path.
+  std::map<std::string, std::string> used_files;
 };
 
-// Both fail with kInvalid, naming the line. An unknown name fails with kUsage.
+// Whether `name` is written as a file is, and so cannot be a built-in recipe's.
+bool LooksLikeRecipeFile(std::string_view name);
+
+// Both fail with kInvalid, naming the line. An unknown name fails with kUsage. A `file` with
+// `content` or `used` came from elsewhere, and uses no file of this machine.
 Recipe LoadRecipe(const TextFile& file, Inputs& inputs);
 Recipe LoadBuiltinRecipe(std::string_view name, Inputs& inputs);
 

@@ -27,6 +27,8 @@ uint64_t TotalBytes(const Files& files) {
   return bytes;
 }
 
+bool MaySkip(const v1::Conversion& request) { return request.skip_done() || request.has_part(); }
+
 // A planned conversion on its way to its destination.
 class Conversion {
  public:
@@ -76,8 +78,7 @@ class Conversion {
 
  private:
   bool IsDone() const {
-    return (request_.skip_done() || request_.has_part()) &&
-           destination_->IsCurrent(fingerprint_, plan_.output.files.size());
+    return MaySkip(request_) && destination_->IsCurrent(fingerprint_, plan_.output.files.size());
   }
 
   std::string KeepKey() const {
@@ -214,6 +215,15 @@ Destination DestinationOf(const v1::Conversion& conversion, const FileSystem& fi
   return {files.At(conversion.working_directory()), conversion.output()};
 }
 
+std::shared_ptr<Spool> MakePlanningSpool(const v1::Conversion& conversion,
+                                         const JobContext& context) {
+  if (context.announces_disk_use) return nullptr;
+  const Destination destination = DestinationOf(conversion, context.files);
+  // Such a job is likely to read no data at all.
+  if (MaySkip(conversion) && !destination.Id().empty()) return nullptr;
+  return destination.TryMakeSpool();
+}
+
 }  // namespace
 
 void DryRun(const v1::Conversion& conversion, const JobContext& context, const ListingSink& sink) {
@@ -224,7 +234,7 @@ void DryRun(const v1::Conversion& conversion, const JobContext& context, const L
 v1::Report Convert(const v1::Conversion& conversion, const JobContext& context) {
   v1::Report report;
   RunJob(context, conversion.working_directory(), [&](Inputs& inputs) {
-    inputs.set_spool_maker([&] { return DestinationOf(conversion, context.files).TryMakeSpool(); });
+    inputs.set_spool_maker([&] { return MakePlanningSpool(conversion, context); });
     report = Conversion(conversion, context, inputs).Run();
   });
   return report;

@@ -6,6 +6,7 @@
 
 #include "common/io/checksum.h"
 #include "common/pipeline/plan_target.h"
+#include "common/pipeline/request.h"
 
 namespace pdconv {
 namespace {
@@ -13,29 +14,24 @@ namespace {
 constexpr size_t kMaxSampledInputs = 64;
 constexpr uint64_t kSampleBytes = 4 * kKiB;
 
-bool IsText(const v1::TextFile& target, Inputs& inputs) {
-  if (target.has_content()) return true;
-  const std::optional<FileStatus> status = inputs.files().Status(target.path());
-  return status && status->kind == FileKind::kFile && IsJsonObject(*inputs.Open(target.path()));
+bool IsTextFile(const std::string& target, Inputs& inputs) {
+  const std::optional<FileStatus> status = inputs.files().Status(target);
+  return status && status->kind == FileKind::kFile && IsJsonObject(*inputs.Open(target));
 }
 
 // Text files count by content, since each pod has its own copy of a mounted one. Returns the paths
 // of those that were read from disk.
 std::set<std::string, std::less<>> AddMapping(v1::Mapping mapping, Inputs& inputs, Digest& digest) {
   std::set<std::string, std::less<>> paths;
-  const auto add_text = [&](v1::TextFile* file) {
-    if (file->has_content()) {
-      digest.Add(file->content());
-    } else {
-      digest.Add(*inputs.Open(*paths.insert(file->path()).first));
+  for (const v1::TextFile& used : mapping.used_files()) digest.Add(used.path());
+  ForEachTextFile(mapping, [&](v1::TextFile& file) {
+    if (file.has_content()) {
+      digest.Add(file.content());
+    } else if (&file != &mapping.like() || IsTextFile(file.path(), inputs)) {
+      digest.Add(*inputs.Open(*paths.insert(file.path()).first));
     }
-    file->Clear();
-  };
-  if (mapping.has_recipe_file()) add_text(mapping.mutable_recipe_file());
-  if (mapping.has_name_map()) add_text(mapping.mutable_name_map());
-  if (mapping.has_layers()) add_text(mapping.mutable_layers());
-  if (mapping.has_like() && IsText(mapping.like(), inputs)) add_text(mapping.mutable_like());
-  if (mapping.has_like()) mapping.mutable_like()->clear_path();
+    file.Clear();
+  });
   // A map has no fixed order when serialized.
   for (const auto& [name, value] :
        std::map<std::string, std::string>(mapping.set().begin(), mapping.set().end())) {

@@ -9,6 +9,7 @@
 #include "common/io/file_system.h"
 #include "common/pipeline/runtime.h"
 #include "pdconv/v1/conversion.pb.h"
+#include "pdconv/v1/converter.pb.h"
 
 namespace pdconv {
 
@@ -25,12 +26,17 @@ struct JobContext {
   std::string resume_key;
   // Called with the final report just before the output is published. Store it for WasPublished().
   std::function<void(const v1::Report&)> before_publish;
+  // Takes no disk beside the output until `on_progress` has heard how much: the total of each
+  // DECODING phase, held until the job ends, and that of WRITING. A packed input may be read twice.
+  bool announces_disk_use = false;
 };
 
 // Receives a listing in order, as one or more messages of about 1 MiB at most.
 using ListingSink = std::function<void(const v1::Listing&)>;
 
 void Inspect(const v1::Inspection& inspection, const JobContext& context, const ListingSink& sink);
+// Lists what --like takes from the checkpoint at `path`, so that the listing can stand in for it.
+void InspectTarget(const std::string& path, const JobContext& context, const ListingSink& sink);
 
 // Makes every check that needs no tensor data, lists the plan, and writes nothing but `emit_map`.
 void DryRun(const v1::Conversion& conversion, const JobContext& context, const ListingSink& sink);
@@ -42,6 +48,11 @@ v1::Report Convert(const v1::Conversion& conversion, const JobContext& context);
 // kernel with Convert(). Differences are in the report, which stays under 1 MiB. With no `format`,
 // the output's content tells it.
 v1::Report Verify(const v1::Conversion& conversion, const JobContext& context);
+
+// The built-in recipes, without their text.
+v1::ListRecipesResponse ListRecipes();
+// Fails with kUsage on an unknown name.
+v1::Recipe GetRecipe(const std::string& name);
 
 // The checks on a request that read no checkpoint: its options, and whether its paths are in reach.
 void CheckRequest(const v1::Conversion& conversion, const FileSystem& files);

@@ -1,7 +1,9 @@
 #include "common/pipeline/listing.h"
 
-#include "common/formats/readers.h"
-#include "common/pipeline/job_scope.h"
+#include <algorithm>
+
+#include "common/base/error.h"
+#include "common/base/sizes.h"
 
 namespace pdconv {
 namespace {
@@ -62,20 +64,6 @@ void SendListing(const Table& table, const std::string& format, const JobContext
     bytes += info.ByteSizeLong() + sizeof info;
   }
   sink(listing);
-}
-
-void Inspect(const v1::Inspection& inspection, const JobContext& context, const ListingSink& sink) {
-  RunJob(context, inspection.working_directory(), [&](Inputs& inputs) {
-    Runtime::PlanMemory memory;
-    Checkpoint checkpoint;
-    memory = context.runtime.RunMetered(context.cancellation, inspection.input(), [&] {
-      checkpoint = ReadCheckpoint(
-          inspection.input(),
-          {.select = inspection.select(), .everything = inspection.select().empty()}, inputs);
-    });
-    inputs.CheckUnchanged();
-    SendListing(checkpoint.table, checkpoint.format, context, sink);
-  });
 }
 
 }  // namespace pdconv

@@ -7,17 +7,22 @@
 
 namespace pdconv {
 
+void CheckMapIsApartFromOutput(const v1::Conversion& request, const FileSystem& files) {
+  if (request.emit_map().empty()) return;
+  const std::string map = files.Resolve(request.emit_map()) + "/";
+  const std::string output = files.Resolve(request.output()) + "/";
+  if (map.starts_with(output) || output.starts_with(map)) {
+    Fail(ErrorKind::kUsage, "--emit-map {} overlaps the output; name a file beside it",
+         Quote(request.emit_map()));
+  }
+}
+
 MapFile::MapFile(const v1::Conversion& request, const std::string& text, const Inputs& inputs)
     : files_(inputs.files()),
       destination_(files_, request.emit_map()),
       text_(text),
       overwrite_(request.overwrite()) {
-  const std::string map = files_.Resolve(request.emit_map()) + "/";
-  const std::string output = files_.Resolve(request.output()) + "/";
-  if (map.starts_with(output) || output.starts_with(map)) {
-    Fail(ErrorKind::kUsage, "--emit-map {} overlaps the output; name a file beside it",
-         Quote(request.emit_map()));
-  }
+  CheckMapIsApartFromOutput(request, files_);
   WithContext([] { return "--emit-map"; },
               [&] {
                 destination_.CheckApartFrom(inputs);

@@ -7,6 +7,9 @@
 
 namespace pdconv {
 
+// Fails with kUsage if the map and the output are one, or one lies inside the other.
+void CheckMapIsApartFromOutput(const v1::Conversion& request, const FileSystem& files);
+
 // The file that --emit-map names. It is published as an output is, and under the same rules, except
 // that one which already holds the text is left alone: a dry run, a retry or another part wrote it.
 class MapFile {

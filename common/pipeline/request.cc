@@ -23,18 +23,35 @@ void CheckPaths(const v1::Conversion& conversion, const FileSystem& files, Acces
   files.CheckAccess(conversion.input(), Access::kRead);
   files.CheckAccess(conversion.output(), to_output);
   const v1::Mapping& mapping = conversion.mapping();
-  for (const v1::TextFile* file :
-       {&mapping.recipe_file(), &mapping.name_map(), &mapping.layers(), &mapping.like()}) {
-    if (!file->path().empty() && !file->has_content()) {
-      files.CheckAccess(file->path(), Access::kRead);
-    }
+  for (const v1::TextFile& used : mapping.used_files()) {
+    if (mapping.has_recipe_file() && used.has_content()) continue;
+    Fail(ErrorKind::kUsage, "the used file {} needs its content, and a recipe file that uses it",
+         Quote(used.path()));
   }
+  ForEachTextFile(mapping, [&](const v1::TextFile& file) {
+    if (!file.path().empty() && !file.has_content()) files.CheckAccess(file.path(), Access::kRead);
+  });
   if (!mapping.has_like() && (mapping.by_order() || !mapping.allow_missing().empty())) {
     Fail(ErrorKind::kUsage, "--by-order and --allow-missing need a target; add --like");
   }
 }
 
 }  // namespace
+
+void ForEachTextFile(v1::Mapping& mapping, const std::function<void(v1::TextFile&)>& visit) {
+  if (mapping.has_recipe_file()) visit(*mapping.mutable_recipe_file());
+  for (v1::TextFile& used : *mapping.mutable_used_files()) visit(used);
+  if (mapping.has_name_map()) visit(*mapping.mutable_name_map());
+  if (mapping.has_layers()) visit(*mapping.mutable_layers());
+  if (mapping.has_like()) visit(*mapping.mutable_like());
+}
+
+void ForEachTextFile(const v1::Mapping& mapping,
+                     const std::function<void(const v1::TextFile&)>& visit) {
+  // Protobuf's default instance is shared and must not be touched, but it names no file.
+  if (&mapping == &v1::Mapping::default_instance()) return;
+  ForEachTextFile(const_cast<v1::Mapping&>(mapping), [&](v1::TextFile& file) { visit(file); });
+}
 
 TextFile TextFileOf(const v1::TextFile& file) {
   return {file.path(), file.has_content() ? std::optional(file.content()) : std::nullopt};
@@ -53,7 +70,12 @@ MappingOptions MappingOptionsOf(const v1::Conversion& conversion, const FileSyst
                          .keep = {mapping.keep().begin(), mapping.keep().end()},
                          .drop = {mapping.drop().begin(), mapping.drop().end()},
                          .dtype = DTypeOf(conversion)};
-  if (mapping.has_recipe_file()) options.recipe_file = TextFileOf(mapping.recipe_file());
+  if (mapping.has_recipe_file()) {
+    options.recipe_file = TextFileOf(mapping.recipe_file());
+    for (const v1::TextFile& used : mapping.used_files()) {
+      options.recipe_file->used.push_back(TextFileOf(used));
+    }
+  }
   if (mapping.has_name_map()) options.name_map = TextFileOf(mapping.name_map());
   if (mapping.has_layers()) options.layers = TextFileOf(mapping.layers());
   options.output_format = ChooseOutputFormat(conversion.format(), conversion.output(),

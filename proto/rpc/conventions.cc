@@ -33,6 +33,15 @@ std::string DefaultAddress() {
   return "unix:" + (runtime.empty() ? DefaultStateFolder() : runtime) + "/pdconvd.sock";
 }
 
+bool IsHostAndPort(std::string_view address) {
+  const size_t colon = address.rfind(':');
+  if (colon == 0 || colon == std::string_view::npos) return false;
+  const std::string_view port = address.substr(colon + 1);
+  return address.find('/') == std::string_view::npos &&
+         port.find_first_not_of("0123456789") == std::string_view::npos &&
+         ParseInteger(port).value_or(INT64_MAX) <= UINT16_MAX;
+}
+
 bool IsLocalAddress(std::string_view address) {
   if (address.starts_with("unix:")) return true;
   const std::string host(address.substr(0, address.rfind(':')));

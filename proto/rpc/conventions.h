@@ -18,6 +18,9 @@ inline constexpr size_t kMaxChunkBytes = kMiB;
 inline constexpr const char* kTokenKey = "authorization";
 inline constexpr const char* kTokenScheme = "Bearer ";
 
+// Starts the text of an UNAVAILABLE status from a daemon that is there, but has no room for a call.
+inline constexpr std::string_view kBusyText = "the daemon is busy";
+
 // Both ends ping a quiet connection this often, and drop it if no reply comes in time.
 inline constexpr std::chrono::milliseconds kKeepaliveTime{30'000};
 inline constexpr std::chrono::milliseconds kKeepaliveTimeout{20'000};
@@ -27,6 +30,9 @@ std::string DefaultStateFolder();
 
 // The socket pdconvd.sock in $XDG_RUNTIME_DIR, or else in DefaultStateFolder().
 std::string DefaultAddress();
+
+// Whether `address` is a well-formed "HOST:PORT".
+bool IsHostAndPort(std::string_view address);
 
 // Whether traffic to `address` ("unix:PATH" or "HOST:PORT") stays on this machine.
 bool IsLocalAddress(std::string_view address);

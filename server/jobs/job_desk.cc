@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <climits>
 
+#include "common/base/random_id.h"
 #include "common/pipeline/jobs.h"
 #include "proto/rpc/errors.h"
-#include "server/support/crypto.h"
+#include "server/jobs/job_messages.h"
 #include "server/support/log.h"
+#include "server/transfers/presenting.h"
 
 namespace pdconv::server {
 namespace {
@@ -39,7 +41,7 @@ void CheckBeforeQueueing(const v1::Job& job, const v1::Conversion& work,
                          const Workspace& workspace) {
   try {
     const auto check = job.kind() == v1::Job::VERIFY ? CheckVerifyRequest : CheckRequest;
-    workspace.PresentErrors([&] { check(work, workspace.files()); });
+    PresentErrors(workspace, [&] { check(work, workspace.files()); });
   } catch (const Error& error) {
     // If a status cannot hold the message, the job runs, and fails with all of it.
     if (std::string_view(error.what()).size() <= rpc::kMaxStatusBytes) throw;

@@ -2,8 +2,10 @@
 
 #include "common/pipeline/jobs.h"
 #include "proto/rpc/errors.h"
+#include "server/jobs/job_messages.h"
 #include "server/support/log.h"
 #include "server/transfers/download.h"
+#include "server/transfers/presenting.h"
 
 namespace pdconv::server {
 namespace {
@@ -59,7 +61,7 @@ std::optional<v1::Report> JobRunner::FindPublished(const JobStore::Record& recor
   if (!record.report) return std::nullopt;
   Work work(parts_, record.job.id());
   if (!WasPublished(work.conversion, *record.report, work.workspace.files())) return std::nullopt;
-  return work.workspace.Present(*record.report);
+  return Present(work.workspace, *record.report);
 }
 
 v1::Report JobRunner::Attempt(JobStore::Record& record, Cancellation& cancellation,
@@ -76,7 +78,7 @@ v1::Report JobRunner::Attempt(JobStore::Record& record, Cancellation& cancellati
   Start(job);
 
   const auto on_progress = [&](const v1::Progress& progress) {
-    work.workspace.ReserveOutput(progress.total_bytes());
+    work.workspace.ReserveFor(progress);
     on_size(progress.total_bytes());
     v1::Job news = job;
     *news.mutable_progress() = progress;
@@ -90,10 +92,12 @@ v1::Report JobRunner::Attempt(JobStore::Record& record, Cancellation& cancellati
       .resume_key = job.id(),
       .before_publish =
           [&](const v1::Report& report) { parts_.store.NoteReport(job.id(), report); },
+      .announces_disk_use = work.workspace.output_is_download(),
   };
   const auto run = job.kind() == v1::Job::VERIFY ? Verify : Convert;
-  return work.workspace.Present(
-      work.workspace.PresentErrors([&] { return run(work.conversion, context); }));
+  v1::Report report = PresentErrors(work.workspace, [&] { return run(work.conversion, context); });
+  work.workspace.ReleaseScratch();
+  return Present(work.workspace, std::move(report));
 }
 
 void JobRunner::RemoveStaging(const std::string& id) {

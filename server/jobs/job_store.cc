@@ -2,7 +2,6 @@
 
 #include <google/protobuf/io/coded_stream.h>
 #include <google/protobuf/io/zero_copy_stream_impl_lite.h>
-#include <google/protobuf/util/time_util.h>
 
 #include <algorithm>
 #include <charconv>
@@ -11,6 +10,7 @@
 #include "common/base/sizes.h"
 #include "common/base/text.h"
 #include "proto/rpc/errors.h"
+#include "server/jobs/job_messages.h"
 #include "server/support/crypto.h"
 
 namespace pdconv::server {
@@ -54,19 +54,6 @@ std::vector<int64_t> NewestNumbers(Connection& db, const v1::ListJobsRequest& re
 }
 
 }  // namespace
-
-bool IsFinished(const v1::Job& job) {
-  return job.state() != v1::Job::QUEUED && job.state() != v1::Job::RUNNING;
-}
-
-v1::Conversion& WorkOf(v1::SubmitJobRequest& request) {
-  return *(request.has_verify() ? request.mutable_verify() : request.mutable_convert());
-}
-
-google::protobuf::Timestamp Now() {
-  const std::chrono::nanoseconds time = std::chrono::system_clock::now().time_since_epoch();
-  return google::protobuf::util::TimeUtil::NanosecondsToTimestamp(time.count());
-}
 
 JobStore::PackedRequest::PackedRequest(const v1::SubmitJobRequest& request)
     : bytes(request.ByteSizeLong(), '\0') {

@@ -11,13 +11,6 @@
 
 namespace pdconv::server {
 
-bool IsFinished(const v1::Job& job);
-
-// What a request converts or verifies.
-v1::Conversion& WorkOf(v1::SubmitJobRequest& request);
-
-google::protobuf::Timestamp Now();
-
 // Every job, on disk. A change is synced before its method returns. Any thread may call.
 class JobStore {
  public:

@@ -14,7 +14,8 @@ rpc::StatusError Stopping() {
 
 rpc::StatusError TooBusy() {
   return {grpc::UNAVAILABLE,
-          "the daemon has as many open calls as its --memory allows; try again later"};
+          fmt::format("{}: it has as many open calls as its --memory allows; try again later",
+                      rpc::kBusyText)};
 }
 
 Gate::Call::Call(Gate& gate, grpc::ServerContext& context, bool is_stream)

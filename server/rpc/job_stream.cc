@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "server/jobs/job_messages.h"
+
 namespace pdconv::server {
 
 JobStream::JobStream(JobBoard& board, std::string id, std::atomic<size_t>& open)

@@ -8,6 +8,7 @@
 #include <sys/un.h>
 
 #include <algorithm>
+#include <climits>
 #include <filesystem>
 
 #include "common/base/error.h"
@@ -22,12 +23,11 @@ namespace pdconv::server {
 namespace {
 
 constexpr std::string_view kUnixPrefix = "unix:";
+// How long a connection may be idle, in units of --stall-timeout.
+constexpr int kIdleStalls = 5;
 
 void CheckTcpAddress(const std::string& address, const Settings& settings, bool has_token) {
-  const size_t colon = address.rfind(':');
-  const std::string port = colon == std::string::npos ? "" : address.substr(colon + 1);
-  if (colon == 0 || port.empty() || port.size() > 5 ||
-      port.find_first_not_of("0123456789") != std::string::npos || std::stoi(port) > UINT16_MAX) {
+  if (!rpc::IsHostAndPort(address)) {
     Fail(ErrorKind::kUsage, "--listen {} is neither unix:PATH nor HOST:PORT", Quote(address));
   }
   if (settings.insecure) return;
@@ -80,7 +80,7 @@ std::shared_ptr<grpc::ServerCredentials> TcpCredentials(const Settings& settings
   return grpc::SslServerCredentials(options);
 }
 
-void Tune(grpc::ServerBuilder& builder, const MemoryShares& shares) {
+void Tune(grpc::ServerBuilder& builder, const Settings& settings, const MemoryShares& shares) {
   // Or else a second daemon would quietly share the port.
   builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
 
@@ -91,6 +91,11 @@ void Tune(grpc::ServerBuilder& builder, const MemoryShares& shares) {
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1);
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS, ping_ms / 3);
+
+  // A connection with no call holds memory too. Its caller reconnects at the next call, unaware.
+  const std::chrono::milliseconds idle = kIdleStalls * settings.stall_timeout;
+  builder.AddChannelArgument(GRPC_ARG_MAX_CONNECTION_IDLE_MS,
+                             static_cast<int>(std::min<int64_t>(idle.count(), INT_MAX)));
 
   // Probing would let every waiting call send megabytes ahead of being read.
   builder.AddChannelArgument(GRPC_ARG_HTTP2_BDP_PROBE, 0);
@@ -130,7 +135,7 @@ void Listener::Start(grpc::Service& service, const MemoryShares& shares) {
   grpc::health::v1::HealthCheckRequest::descriptor();  // links it in, for reflection
 
   grpc::ServerBuilder builder;
-  Tune(builder, shares);
+  Tune(builder, settings_, shares);
   builder.RegisterService(&service);
   std::vector<int> ports(settings_.listen.size());
   for (size_t i = 0; i < ports.size(); ++i) {

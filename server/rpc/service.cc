@@ -1,13 +1,13 @@
 #include "server/rpc/service.h"
 
-#include "common/base/text.h"
-#include "common/mapping/mapping.h"
+#include "common/base/random_id.h"
 #include "common/pipeline/jobs.h"
 #include "pdconv/v1/converter.grpc.pb.h"
 #include "proto/rpc/conventions.h"
+#include "server/jobs/job_messages.h"
 #include "server/rpc/job_stream.h"
-#include "server/support/crypto.h"
 #include "server/transfers/download.h"
+#include "server/transfers/presenting.h"
 #include "server/transfers/upload.h"
 
 namespace pdconv::server {
@@ -102,28 +102,12 @@ class ConverterService final : public ServiceBase {
 
   Status ListRecipes(ServerContext* context, const v1::ListRecipesRequest* /*request*/,
                      v1::ListRecipesResponse* response) override {
-    return Handle(context, [&] {
-      for (const BuiltinRecipe& builtin : BuiltinRecipes()) {
-        v1::Recipe& recipe = *response->add_recipes();
-        recipe.set_name(std::string(builtin.name));
-        recipe.set_about(builtin.about);
-      }
-    });
+    return Handle(context, [&] { *response = pdconv::ListRecipes(); });
   }
 
   Status GetRecipe(ServerContext* context, const v1::GetRecipeRequest* request,
                    v1::Recipe* recipe) override {
-    return Handle(context, [&] {
-      const auto builtins = BuiltinRecipes();
-      const auto found = std::ranges::find(builtins, request->name(), &BuiltinRecipe::name);
-      if (found == builtins.end()) {
-        Fail(ErrorKind::kUsage, "there is no built-in recipe {}; `pdconv recipes` lists them",
-             Quote(request->name()));
-      }
-      recipe->set_name(request->name());
-      recipe->set_about(found->about);
-      recipe->set_text(std::string(found->text));
-    });
+    return Handle(context, [&] { *recipe = pdconv::GetRecipe(request->name()); });
   }
 
   Status StartUpload(ServerContext* context, const v1::StartUploadRequest* request,
@@ -230,13 +214,13 @@ class ConverterService final : public ServiceBase {
     const auto send_piece = [&](const v1::Listing& piece) {
       const Allowance::Loan loan(listings_, kPieceMemory, call.cancellation());
       v1::ListingResponse response;
-      *response.mutable_listing() = workspace.Present(piece);
+      *response.mutable_listing() = Present(workspace, piece);
       Send(call, stream, response);
     };
     try {
       workspace.Bind(request);
       const JobContext context{parts_.runtime, workspace.files(), call.cancellation()};
-      workspace.PresentErrors([&] { list(request, context, send_piece); });
+      PresentErrors(workspace, [&] { list(request, context, send_piece); });
     } catch (const Error& error) {
       if (error.kind() == ErrorKind::kCancelled) throw;
       v1::ListingResponse response;

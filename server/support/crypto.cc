@@ -2,20 +2,8 @@
 
 #include <openssl/crypto.h>
 #include <openssl/sha.h>
-#include <unistd.h>
-
-#include <cerrno>
-#include <cstdint>
-
-#include "common/base/error.h"
 
 namespace pdconv::server {
-
-std::string RandomId() {
-  uint64_t number = 0;
-  if (getentropy(&number, sizeof number) != 0) FailSystem(errno, "read", "random bytes");
-  return fmt::format("{:016x}", number);
-}
 
 std::string Sha256(std::string_view bytes) {
   std::string digest(SHA256_DIGEST_LENGTH, '\0');

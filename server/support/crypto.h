@@ -5,9 +5,6 @@
 
 namespace pdconv::server {
 
-// 16 random hexadecimal digits.
-std::string RandomId();
-
 // The 32 bytes of the digest.
 std::string Sha256(std::string_view bytes);
 

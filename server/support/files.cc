@@ -13,6 +13,17 @@
 #include "common/io/file_system.h"
 
 namespace pdconv::server {
+namespace {
+
+template <typename Visit>
+void ForEachFileBelow(const std::string& folder, const Visit& visit) {
+  for (const auto& entry : std::filesystem::recursive_directory_iterator(folder)) {
+    if (!entry.is_regular_file()) continue;
+    visit(StoredFile{entry.path().native().substr(folder.size() + 1), entry.file_size()});
+  }
+}
+
+}  // namespace
 
 void MakePrivateFolder(const std::string& path) {
   if (mkdir(path.c_str(), S_IRWXU) == 0 || errno == EEXIST) return;
@@ -33,12 +44,18 @@ void SyncFolder(const std::string& path) {
 
 std::vector<StoredFile> FilesBelow(const std::string& folder) {
   std::vector<StoredFile> files;
-  for (const auto& entry : std::filesystem::recursive_directory_iterator(folder)) {
-    if (!entry.is_regular_file()) continue;
-    files.push_back({entry.path().native().substr(folder.size() + 1), entry.file_size()});
-  }
+  ForEachFileBelow(folder, [&](StoredFile file) { files.push_back(std::move(file)); });
   std::ranges::sort(files, {}, &StoredFile::path);
   return files;
+}
+
+FileTotals TotalsBelow(const std::string& folder) {
+  FileTotals totals;
+  ForEachFileBelow(folder, [&](const StoredFile& file) {
+    ++totals.count;
+    totals.size += file.size;
+  });
+  return totals;
 }
 
 Descriptor LockForThisDaemon(const std::string& path, std::string_view advice) {

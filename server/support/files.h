@@ -25,6 +25,13 @@ struct StoredFile {
 // Every file below `folder`, sorted by its path from there.
 std::vector<StoredFile> FilesBelow(const std::string& folder);
 
+struct FileTotals {
+  uint64_t count = 0;
+  uint64_t size = 0;
+};
+// Of the same files, in fixed memory.
+FileTotals TotalsBelow(const std::string& folder);
+
 // Holds "PATH.lock" for as long as the result lives. Fails with kRetry if another daemon does.
 // `advice` ends that message.
 Descriptor LockForThisDaemon(const std::string& path, std::string_view advice);

@@ -5,10 +5,10 @@
 #include <ranges>
 #include <vector>
 
+#include "common/base/random_id.h"
 #include "common/base/sizes.h"
 #include "common/base/text.h"
 #include "proto/rpc/errors.h"
-#include "server/support/crypto.h"
 #include "server/support/files.h"
 #include "server/support/log.h"
 
@@ -48,9 +48,8 @@ TransferSpace::TransferSpace(std::string folder, const Limits& limits)
     transfer->last_used_ = entry.last_write_time();
     transfer->unwanted = name.starts_with(kTrashPrefix);
     MakePrivateFolder(transfer->files());
-    for (const StoredFile& file : FilesBelow(transfer->files())) {
-      transfer->reserved_ += file.size + kFileOverhead;
-    }
+    const FileTotals stored = TotalsBelow(transfer->files());
+    transfer->reserved_ = stored.size + stored.count * kFileOverhead;
     in_use_ += transfer->reserved_;
     transfers_.emplace(name, std::move(transfer));
   }

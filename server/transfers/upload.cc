@@ -197,13 +197,7 @@ v1::Upload UploadWriter::Commit() {
 
 // Finds a path that came twice, and files left by an attempt that had other names.
 void UploadWriter::CheckWhole() {
-  uint64_t size = 0;
-  uint64_t count = 0;
-  for (const auto& entry : std::filesystem::recursive_directory_iterator(transfer_->files())) {
-    if (!entry.is_regular_file()) continue;
-    size += entry.file_size();
-    ++count;
-  }
+  const auto [count, size] = TotalsBelow(transfer_->files());
   if (size == state_.size() && count == state_.file_count()) return;
   transfer_->unwanted = true;
   Fail(ErrorKind::kUsage, "the upload {} came to {} in {}, which is not what was declared",

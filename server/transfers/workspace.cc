@@ -1,9 +1,11 @@
 #include "server/transfers/workspace.h"
 
 #include <algorithm>
-#include <boost/algorithm/string/erase.hpp>
+#include <utility>
 
+#include "common/base/error.h"
 #include "common/base/text.h"
+#include "common/pipeline/request.h"
 #include "proto/rpc/conventions.h"
 #include "server/transfers/download.h"
 #include "server/transfers/upload.h"
@@ -18,14 +20,9 @@ void Workspace::Bind(v1::Conversion& conversion) {
   BindPath(*conversion.mutable_input());
   BindPath(*conversion.mutable_output());
   BindPath(*conversion.mutable_emit_map());
-  v1::Mapping& mapping = *conversion.mutable_mapping();
-  const auto bind_file = [this](v1::TextFile* file) {
-    if (!file->has_content()) BindPath(*file->mutable_path());
-  };
-  if (mapping.has_recipe_file()) bind_file(mapping.mutable_recipe_file());
-  if (mapping.has_name_map()) bind_file(mapping.mutable_name_map());
-  if (mapping.has_layers()) bind_file(mapping.mutable_layers());
-  if (mapping.has_like()) bind_file(mapping.mutable_like());
+  ForEachTextFile(*conversion.mutable_mapping(), [this](v1::TextFile& file) {
+    if (!file.has_content()) BindPath(*file.mutable_path());
+  });
 }
 
 void Workspace::Bind(v1::Inspection& inspection) { BindPath(*inspection.mutable_input()); }
@@ -58,24 +55,21 @@ void Workspace::Reach(const std::shared_ptr<Transfer>& transfer, bool writable) 
   files_ = files_.With({.path = transfer->files(), .writable = writable});
 }
 
-void Workspace::ReserveOutput(uint64_t bytes) {
-  if (output_is_download_) space_.Reserve(*download_, bytes, 1);
+void Workspace::ReserveFor(const v1::Progress& progress) {
+  const bool was_decoding = std::exchange(is_decoding_, progress.phase() == v1::Progress::DECODING);
+  // Each batch of shards is decoded in a phase of its own, to the same scratch file.
+  if (is_decoding_ && !was_decoding) scratch_bytes_ += progress.total_bytes();
+  if (!is_decoding_) output_bytes_ = progress.total_bytes();
+  Reserve();
 }
 
-void Workspace::Shorten(std::string& text) const {
-  for (const auto& transfer : holds_) boost::erase_all(text, transfer->files() + "/");
+void Workspace::ReleaseScratch() {
+  scratch_bytes_ = 0;
+  Reserve();
 }
 
-v1::Report Workspace::Present(v1::Report report) const {
-  Shorten(*report.mutable_input());
-  Shorten(*report.mutable_output());
-  for (std::string& note : *report.mutable_notes()) Shorten(note);
-  return report;
-}
-
-v1::Listing Workspace::Present(v1::Listing listing) const {
-  for (std::string& note : *listing.mutable_notes()) Shorten(note);
-  return listing;
+void Workspace::Reserve() {
+  if (output_is_download_) space_.Reserve(*download_, scratch_bytes_ + output_bytes_, 1);
 }
 
 }  // namespace pdconv::server

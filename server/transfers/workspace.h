@@ -4,7 +4,6 @@
 #include <string>
 #include <vector>
 
-#include "common/base/error.h"
 #include "common/io/file_system.h"
 #include "pdconv/v1/conversion.pb.h"
 #include "server/transfers/transfer_space.h"
@@ -26,28 +25,17 @@ class Workspace {
   const FileSystem& files() const { return files_; }
   const Holds& holds() const { return holds_; }
 
-  // Counts the output against the quota, if it is a download.
-  void ReserveOutput(uint64_t bytes);
-
-  // These take the daemon's own folders out of what the caller is told.
-  template <typename Work>
-  decltype(auto) PresentErrors(const Work& work) const {
-    try {
-      return work();
-    } catch (const Error& error) {
-      std::string message = error.what();
-      Shorten(message);
-      if (message == error.what()) throw;
-      throw Error(error.kind(), message);
-    }
-  }
-  v1::Report Present(v1::Report report) const;
-  v1::Listing Present(v1::Listing listing) const;
+  bool output_is_download() const { return output_is_download_; }
+  // If the output is a download, counts it and the job's scratch file against the quota. Call it
+  // with each report of progress.
+  void ReserveFor(const v1::Progress& progress);
+  // Call once the job has ended, and its scratch file with it.
+  void ReleaseScratch();
 
  private:
   void BindPath(std::string& path);
   void Reach(const std::shared_ptr<Transfer>& transfer, bool writable);
-  void Shorten(std::string& text) const;
+  void Reserve();
 
   FileSystem files_;
   TransferSpace& space_;
@@ -55,6 +43,9 @@ class Workspace {
   Holds holds_;
   std::shared_ptr<Transfer> download_;
   bool output_is_download_ = false;
+  bool is_decoding_ = false;
+  uint64_t scratch_bytes_ = 0;
+  uint64_t output_bytes_ = 0;
 };
 
 }  // namespace pdconv::server

@@ -62,6 +62,42 @@ TEST_F(SharedDisk, PathsStayInTheRootsButARecipeTravels) {
   EXPECT_TRUE(here_.Has("y/b"));
 }
 
+TEST_F(SharedDisk, TheFilesThatARecipeUsesTravelAndCountForSkipDone) {
+  const Workspace outside;
+  outside.Write("parts/outer.yaml", "steps: [use: inner.yaml]");
+  here_.Write("vector.safetensors", Vectors({"a"}));
+  const std::string steps = "steps: [use: parts/outer.yaml]\n";
+  // The second is uploaded, being too large for a request.
+  for (const std::string& text : {steps, steps + "#" + std::string(600 * kKiB, 'x')}) {
+    const Words convert = {
+        "convert",     "vector.safetensors", "-o",       "out.safetensors",
+        "--skip-done", "--overwrite",        "--recipe", outside.Write("recipe.yaml", text)};
+    outside.Write("parts/inner.yaml", "steps: [rename: {a: mine}]");
+    EXPECT_THAT(here_.Run(convert), Prints("wrote"));
+    EXPECT_THAT(here_.Run({"inspect", "out.safetensors"}), Prints("mine"));
+    EXPECT_THAT(here_.Run(convert), Prints("up to date"));
+    outside.Write("parts/inner.yaml", "steps: [rename: {a: mine}] # edited");
+    EXPECT_THAT(here_.Run(convert), Prints("wrote"));
+  }
+}
+
+TEST_F(SharedDisk, NothingThatTravelsIsReplaced) {
+  here_.Write("recipe.yaml", "steps: [use: used.yaml]");
+  here_.Write("used.yaml", "steps: [keep: '*']");
+  for (const std::string output : {"tiny.pt", "recipe.yaml", "used.yaml"}) {
+    EXPECT_THAT(here_.Run({"convert", "tiny.pt", "-o", output, "--format", "pdparams", "--recipe",
+                           "recipe.yaml", "--overwrite", "--upload"}),
+                Fails(3, "is the input"));
+  }
+}
+
+TEST_F(SharedDisk, ADownloadNeverReplacesAFileOfTheInputFolder) {
+  here_.Write("model/model.safetensors", Vectors({"a"}));
+  EXPECT_THAT(
+      here_.Run({"convert", "model", "-o", "model/model.safetensors", "--overwrite", "--download"}),
+      Fails(3, "is the input"));
+}
+
 TEST_F(SharedDisk, DetachedJobsCanBeWaitedForShownAndListed) {
   const Words convert = {"convert", "tiny.pt", "-o", "out.pdparams"};
   const std::string bad = Detach(here_, convert);
@@ -197,6 +233,25 @@ TEST_F(NoSharedDisk, TheTargetTravelsAsAListingAndTheMapComesBack) {
               Prints("matches"));
 }
 
+TEST_F(NoSharedDisk, ANestedTargetGivesTheNamesThatItGivesLocally) {
+  const std::string layer = SourcePath("tests/data/formats/layer/");
+  const Words convert = {"convert", layer + "dense.pdparams", "--like", layer + "nested.pdparams"};
+  ASSERT_THAT(RunHere(convert + Words{"-o", "local.pdparams"}), Exits(0));
+  ASSERT_THAT(here_.Run(convert + Words{"-o", "far.pdparams"} + kBothWays), Exits(0));
+  EXPECT_EQ(here_.Read("far.pdparams"), here_.Read("local.pdparams"));
+}
+
+TEST_F(NoSharedDisk, AMapThatOverlapsTheOutputIsRefusedFirst) {
+  const Words convert = Words{"convert", "tiny.pt", "-o", "out.pdparams"} + kDecided;
+  fs::create_directory_symlink(".", here_ / "link");
+  const Words map = {"--emit-map", "link/out.pdparams"};
+  EXPECT_THAT(here_.Run(convert + map + kBothWays), Fails(2, "overlaps"));
+  const std::string id = Detach(here_, convert + kBothWays + Words{"--emit-map", "map"});
+  EXPECT_THAT(here_.Run(Words{"jobs", "wait", id, "-o", "out.pdparams"} + map),
+              Fails(2, "overlaps"));
+  EXPECT_FALSE(here_.Has("out.pdparams"));
+}
+
 TEST_F(NoSharedDisk, ADownloadNeverReplacesTheInputOrAStrangersFiles) {
   const std::string input = here_.Read("tiny.pt");
   here_.Write("folder/thesis.tex", "precious");
@@ -212,6 +267,8 @@ TEST_F(NoSharedDisk, ADownloadNeverReplacesTheInputOrAStrangersFiles) {
 TEST_F(NoSharedDisk, ADetachedJobsOutputIsFetchedLater) {
   const Words convert = Words{"convert", "tiny.pt", "-o", "out.pdparams"} + kDecided;
   const std::string id = Detach(here_, convert + kBothWays);
+  EXPECT_THAT(here_.Run({"jobs", "wait", id, "-o", "tiny.pt", "--overwrite"}),
+              Fails(3, "is the input"));
   EXPECT_THAT(here_.Run({"jobs", "wait", id, "-o", "later.pdparams"}), Prints("'later.pdparams'"));
   ASSERT_THAT(RunHere(convert), Exits(0));
   EXPECT_EQ(here_.Read("later.pdparams"), here_.Read("out.pdparams"));
@@ -252,6 +309,59 @@ TEST_F(NoSharedDisk, TransfersResumeAfterTheDaemonIsKilled) {
   ASSERT_THAT(RunHere({"convert", "large.safetensors", "-o", "local.safetensors"}), Exits(0));
   EXPECT_THAT(RunProgram({"cmp", here_ / "out.safetensors", here_ / "local.safetensors"}),
               Exits(0));
+}
+
+// Its input is small, and unpacks to `kUnpacked` bytes.
+class PackedInput : public ::testing::Test {
+ protected:
+  static constexpr uint64_t kUnpacked = 16 * kMiB;
+
+  void SetUp() override {
+    here_.WriteLarge("large.safetensors", kUnpacked);
+    ASSERT_THAT(here_.Run({"convert", "large.safetensors", "-o", "in.tar", "--format", "v2-tar"}),
+                Exits(0));
+    ASSERT_THAT(RunProgram({"gzip", here_ / "in.tar"}), Exits(0));
+  }
+
+  Outcome Convert(const TestDaemon& daemon, const Words& flags) const {
+    return here_.Run(
+        Words{"convert", "in.tar.gz", "-o", "out.pdparams", "--server", daemon.address()} + flags);
+  }
+
+  Workspace here_;
+};
+
+TEST_F(PackedInput, IsNotUnpackedPastTheTransferQuota) {
+  TestDaemon daemon(here_.path(), {"--transfer-quota", "4MiB"});
+  EXPECT_THAT(Convert(daemon, kBothWays), Fails(3, "quota"));
+  EXPECT_LT(BytesWrittenBy(daemon.process()), 4 * kMiB);
+}
+
+TEST_F(PackedInput, CountsAgainstTheQuotaTogetherWithItsOutput) {
+  EXPECT_THAT(Convert(TestDaemon(here_.path(), {"--transfer-quota", "24MiB"}), kBothWays),
+              Fails(3, "quota"));
+  EXPECT_THAT(Convert(TestDaemon(here_.path(), {"--transfer-quota", "40MiB"}), kBothWays),
+              Exits(0));
+}
+
+TEST_F(PackedInput, IsNotUnpackedToDiskForAJobThatIsDone) {
+  TestDaemon daemon(here_.path());
+  ASSERT_THAT(Convert(daemon, {"--skip-done"}), Prints("wrote"));
+  const uint64_t before = BytesWrittenBy(daemon.process());
+  EXPECT_THAT(Convert(daemon, {"--skip-done"}), Prints("up to date"));
+  EXPECT_LT(BytesWrittenBy(daemon.process()) - before, kUnpacked / 4);
+}
+
+TEST(Credentials, InsecureWinsOverTheTlsVariables) {
+  Workspace here;
+  const TestDaemon daemon(here.path(), {"--listen", "127.0.0.1:0", "--insecure"});
+  here.environment = {"PDCONV_TLS_CA=absent.pem", "PDCONV_TLS_CERT=absent.pem"};
+  EXPECT_THAT(here.Run({"health", "--server", daemon.address(), "--insecure"}), Prints("SERVING"));
+}
+
+TEST(Addresses, APortIsInRange) {
+  EXPECT_THAT(Workspace().Run({"health", "--server", "127.0.0.1:99999"}),
+              Fails(2, "not an address"));
 }
 
 TEST(Credentials, TokensAndCertificatesAreChecked) {

@@ -105,6 +105,20 @@ TEST_P(Watch, BadAndDeletedCheckpointsAreReportedOnceAndStopNothing) {
   EXPECT_EQ(log.find("'step-1.pt' is not"), log.rfind("'step-1.pt' is not"));
 }
 
+TEST_P(Watch, AFailureIsTriedAgainWhenAFileOfTheMappingAppears) {
+  Save("step-1.pt", 'a');
+  const auto watch =
+      here_.Start(kWatchSteps + kOften + Words{"--recipe", "recipe.yaml", "--like", "init.pt"});
+  ASSERT_TRUE(ComesToSay(*watch, "init.pt"));
+  Save("init.pt", 'x');
+  ASSERT_TRUE(ComesToSay(*watch, "recipe.yaml"));
+  here_.Write("draft", "steps: [use: used.yaml]");
+  std::filesystem::rename(here_ / "draft", here_ / "recipe.yaml");
+  ASSERT_TRUE(ComesToSay(*watch, "used.yaml"));
+  here_.Write("used.yaml", "steps: []");
+  EXPECT_TRUE(ComesToHold("out-1.safetensors", 'a'));
+}
+
 TEST_P(Watch, AFileIsWaitedForWhileItIsOpenEvenIfItLooksComplete) {
   std::ofstream writer(here_ / "step-1.pt");
   writer << Vectors({"v"}, '\0') << std::flush;

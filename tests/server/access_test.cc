@@ -62,11 +62,25 @@ TEST_F(Roots, ConfineFilesThatOtherFilesAndOptionsName) {
   std::vector<v1::Conversion> ways(4, plain);
   const std::string recipe = outside_.Write("recipe.yaml", "steps: [{use: identity}]");
   ways[0].mutable_mapping()->mutable_recipe_file()->set_path(recipe);
-  ways[1].mutable_mapping()->mutable_recipe_file()->set_path("mine.yaml");
-  ways[1].mutable_mapping()->mutable_recipe_file()->set_content("steps: [{use: " + recipe + "}]");
+  ways[1].mutable_mapping()->mutable_recipe_file()->set_path(
+      root_.Write("mine.yaml", "steps: [{use: " + recipe + "}]"));
   ways[2].mutable_mapping()->mutable_name_map()->set_path(recipe);
   ways[3].mutable_mapping()->mutable_like()->set_path(secret_);
   for (const v1::Conversion& way : ways) ExpectDenied(way);
+}
+
+TEST_F(Roots, LendNoFileToARecipeThatWasSent) {
+  Start();
+  root_.Write("used.yaml", "steps: []");
+  v1::Conversion conversion = Converting("small.safetensors", "out.pdparams");
+  v1::Mapping& mapping = *conversion.mutable_mapping();
+  mapping.mutable_recipe_file()->set_path("mine.yaml");
+  mapping.mutable_recipe_file()->set_content("steps: [use: used.yaml]");
+  EXPECT_THAT(caller_->Convert(conversion), FailedWith(v1::Failure::INVALID, "was not sent"));
+  mapping.add_used_files()->set_path("used.yaml");
+  EXPECT_THAT([&] { caller_->Submit(conversion); }, IsStatus(grpc::INVALID_ARGUMENT, "content"));
+  mapping.mutable_used_files(0)->set_content("steps: [fail: the one that was sent]");
+  EXPECT_THAT(caller_->Convert(conversion), FailedWith(v1::Failure::INVALID, "the one that was"));
 }
 
 TEST_F(Roots, NeverFollowALinkThatIsSwappedIn) {

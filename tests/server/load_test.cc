@@ -1,4 +1,6 @@
 // Fairness and limits when the daemon is busy.
+#include <grpcpp/create_channel.h>
+
 #include <atomic>
 #include <thread>
 
@@ -120,29 +122,81 @@ TEST_F(Load, AListingThatNoOneReadsIsCutAndFreesItsMemory) {
 
 TEST_F(Load, WatchersThatStopReadingAreBoundedAndStillGetTheFinalState) {
   Start({"--memory", "64MiB"});
-  const std::string id = caller_->Submit(SlowAndLarge("out.pdparams"));
-  const Caller idle(daemon_->address());
+  // Long names and a small window, so that a few updates fill all that lies between the two ends.
+  v1::Conversion conversion = SlowAndLarge("out.pdparams");
+  conversion.set_input("." + std::string(3000, '/') + conversion.input());
+  grpc::ChannelArguments small_window;
+  small_window.SetInt(GRPC_ARG_HTTP2_BDP_PROBE, 0);
+  small_window.SetInt(GRPC_ARG_HTTP2_STREAM_LOOKAHEAD_BYTES, 1024);
+  Caller::Stub idle(grpc::CreateCustomChannel(daemon_->address(),
+                                              grpc::InsecureChannelCredentials(), small_window));
+  const std::string id = caller_->Submit(conversion);
+  const auto keen_context = caller_->Context();
+  const auto keen = caller_->stub().WatchJob(keen_context.get(), JobNamed(id));
   std::vector<std::unique_ptr<grpc::ClientContext>> contexts;
   std::vector<std::unique_ptr<grpc::ClientReader<v1::Job>>> readers;
   v1::Job job;
+  ASSERT_TRUE(keen->Read(&job));
   do {
     ASSERT_LT(readers.size(), 1000U);
-    readers.push_back(
-        idle.stub().WatchJob(contexts.emplace_back(idle.Context()).get(), JobNamed(id)));
+    readers.push_back(idle.WatchJob(contexts.emplace_back(caller_->Context()).get(), JobNamed(id)));
   } while (readers.back()->Read(&job));
   EXPECT_EQ(readers.back()->Finish().error_code(), grpc::UNAVAILABLE);
   readers.pop_back();
-  EXPECT_EQ(readers.size(), 32U);
+  EXPECT_EQ(readers.size(), 31U);
 
+  constexpr int kUpdates = 30;
+  for (int i = 0; i < kUpdates; ++i) ASSERT_TRUE(keen->Read(&job));
   SetFault("slow", "");
   ASSERT_TRUE(Eventually([&] { return caller_->Get(id).has_report(); }));
   for (const auto& reader : readers) {
     v1::Job last;
-    while (reader->Read(&job)) last = job;
+    int received = 0;
+    for (; reader->Read(&job); ++received) last = job;
+    EXPECT_LT(received, kUpdates / 2);
     EXPECT_THAT(last, Succeeded());
     EXPECT_TRUE(reader->Finish().ok());
   }
   ExpectPeakMemoryUnder(64 * kMiB);
+}
+
+TEST_F(Load, TheCommandLineSaysThatTheDaemonIsBusyAndWaitsForIt) {
+  Start({"--memory", "64MiB"});
+  v1::Upload unused;
+  std::vector<std::unique_ptr<grpc::ClientContext>> contexts;
+  std::vector<std::unique_ptr<grpc::ClientWriter<v1::WriteUploadRequest>>> silent;
+  for (int i = 0; i < 16; ++i) {
+    silent.push_back(
+        caller_->stub().WriteUpload(contexts.emplace_back(caller_->Context()).get(), &unused));
+  }
+  ASSERT_TRUE(Eventually([&] { return !caller_->Inspect("small.safetensors").status.ok(); }));
+
+  const std::string pdconv = BuildPath("bin/pdconv");
+  const std::string input = root_ / "small.safetensors";
+  const std::string server = "--server=" + daemon_->address();
+  const Outcome hasty = RunProgram({pdconv, server, "inspect", input, "--reconnect=0"});
+  EXPECT_EQ(hasty.code, 4);
+  EXPECT_THAT(hasty.err, ::testing::StartsWith("pdconv: the daemon is busy"));
+
+  Process inspect({pdconv, server, "inspect", input});
+  Process dry_run({pdconv, server, "convert", input, "-o", root_ / "a.pdparams", "--dry-run"});
+  for (const Process* waiting : {&inspect, &dry_run}) {
+    ASSERT_TRUE(Eventually([&] { return waiting->err().find("is busy") != std::string::npos; }));
+  }
+  for (const auto& context : contexts) context->TryCancel();
+  EXPECT_EQ(inspect.Wait(), 0) << inspect.err();
+  EXPECT_EQ(dry_run.Wait(), 0) << dry_run.err();
+}
+
+TEST_F(Load, AnIdleConnectionIsClosedAndItsCallerReconnects) {
+  Start({"--stall-timeout", "1s"});
+  const auto channel = grpc::CreateChannel(daemon_->address(), grpc::InsecureChannelCredentials());
+  Caller::Stub stub(channel);
+  v1::Info info;
+  RequireOk(stub.GetInfo(caller_->Context().get(), {}, &info));
+  EXPECT_TRUE(channel->WaitForStateChange(
+      GRPC_CHANNEL_READY, std::chrono::system_clock::now() + std::chrono::minutes(1)));
+  EXPECT_TRUE(stub.GetInfo(caller_->Context().get(), {}, &info).ok());
 }
 
 }  // namespace
