@@ -3,6 +3,7 @@
 import importlib
 import json
 import os
+import shutil
 import subprocess
 import sys
 import threading
@@ -160,6 +161,74 @@ def test_a_folder_of_links_goes_up_and_shards_come_down(pdconv, far_daemon):
     listed = json.loads(run_cli("inspect", "snapshot", "--json").stdout)["tensors"]
     tensors = client.inspect("snapshot", upload=True)
     assert [(t.name, list(t.shape)) for t in tensors] == [(t["name"], t["shape"]) for t in listed]
+
+
+@pytest.mark.parametrize(
+    "parts",
+    [
+        ("llama/consolidated.00.pth", "llama/consolidated.01.pth"),
+        ("mp_rank_00/model_optim_rng.pt", "mp_rank_01/model_optim_rng.pt"),
+    ],
+)
+def test_one_ranks_part_is_refused_when_uploaded(pdconv, far_daemon, parts):
+    client = pdconv.Client(far_daemon.address)
+    options = {"keep": "*", "upload": True, "download": True}
+    for index, part in enumerate(parts):
+        Path(part).parent.mkdir(exist_ok=True)
+        shutil.copy(ROOT / "tests/data/torch/tiny.pt", part)
+        if index == 0:
+            client.convert(part, "whole.pdparams", **options)
+    for part in parts:
+        with pytest.raises(pdconv.InvalidError, match="one rank's part"):
+            client.convert(part, "out.pdparams", **options)
+
+
+@pytest.mark.parametrize("kind", ["pdmodel", "pir"])
+def test_a_combined_file_is_uploaded_with_its_program(pdconv, far_daemon, kind):
+    source = ROOT / "tests/data/formats/layer" / kind / "model.pdiparams"
+    listed = json.loads(run_cli("inspect", source, "--json").stdout)["tensors"]
+    tensors = pdconv.Client(far_daemon.address).inspect(source, upload=True)
+    assert [tensor.name for tensor in tensors] == [tensor["name"] for tensor in listed]
+
+
+def test_a_download_replaces_no_input(pdconv, far_daemon):
+    os.mkdir("model")
+    save_weights("model/shard.safetensors")
+    shards = dict.fromkeys(["fc.weight", "fc.bias"], "shard.safetensors")
+    Path("model/model.safetensors.index.json").write_text(json.dumps({"weight_map": shards}))
+    save_weights("target")
+    Path("recipe.yaml").write_text("steps: [use: used.yaml]")
+    Path("used.yaml").write_text("steps: []")
+    client = pdconv.Client(far_daemon.address)
+    both_ways = {"format": "pdparams", "upload": True, "download": True, "overwrite": True}
+    for source, output, options in [
+        ("model", "model/shard.safetensors", {}),
+        ("model/model.safetensors.index.json", "model/shard.safetensors", {}),
+        ("model", "target", {"like": "target"}),
+        ("model", "target", {"name_map": "target"}),
+        ("model", "target", {"layers": "target"}),
+        ("model", "recipe.yaml", {"recipe": "recipe.yaml"}),
+        ("model", "used.yaml", {"recipe": "recipe.yaml"}),
+    ]:
+        with pytest.raises(pdconv.InvalidError, match="is the input"):
+            client.submit(source, output, **options, **both_ways)
+
+    for source in ("model/model.safetensors.index.json", "model/shard.safetensors", "model"):
+        job = client.submit(source, "unused", keep="*", **both_ways)
+        with pytest.raises(pdconv.InvalidError, match="is the input"):
+            client.job(job.id, download_to="model/shard.safetensors", overwrite=True).wait()
+
+
+def test_the_files_that_a_recipe_uses_travel(pdconv, far_daemon):
+    save_weights("model.safetensors")
+    os.mkdir("parts")
+    Path("mine").write_text("steps:\n  - use: parts/outer.yaml  # use: absent.yaml\n")
+    Path("parts/outer.yaml").write_text("steps: [{use: 'inner.yaml'}, use: identity]")
+    Path("parts/inner.yaml").write_text("steps: [transpose: fc.weight]")
+    report = pdconv.Client(far_daemon.address).convert(
+        "model.safetensors", "out.pdparams", recipe="mine", upload=True, download=True
+    )
+    assert report.transposed_count == 1
 
 
 def test_a_background_submission_waits_for_a_daemon_that_is_away(pdconv, far_daemon):

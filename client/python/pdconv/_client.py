@@ -11,9 +11,10 @@ from typing import TYPE_CHECKING
 
 from pdconv._connection import CALL_TIMEOUT, Connection, StrPath, Tls
 from pdconv._download import check_destination
-from pdconv._errors import Error, InvalidError, from_failure
+from pdconv._errors import Error, from_failure
+from pdconv._files import check_apart, looks_like_recipe_file
 from pdconv._job import Job
-from pdconv._options import Options, build_conversion, check_options, daemon_path
+from pdconv._options import Options, build_conversion, check_options, daemon_path, mapping_files
 from pdconv._progress import OnProgress, ignore_progress
 from pdconv._upload import Upload
 from pdconv.v1 import converter_pb2 as api
@@ -87,7 +88,7 @@ class Client:
         self, job_id: str, *, download_to: StrPath | None = None, overwrite: bool = False
     ) -> Job:
         """A job submitted earlier. If that was with `download`, say where its output should go."""
-        return Job(self._connection, job_id, download_to, overwrite)
+        return Job(self._connection, job_id, download_to, overwrite, input_folder=Path.cwd())
 
     def inspect(
         self, source: StrPath, *, select: str = "", upload: bool = False
@@ -112,10 +113,13 @@ class Client:
     ) -> Job:
         download_to = here / output if options.get("download") else None
         overwrite = options.get("overwrite", False)
+        options = self._with_recipe_found(options, here)
+        inputs = mapping_files(options, here)
+        # The daemon sees only a copy of what travels, and not where a download goes.
+        transfers = options.get("upload") or options.get("download")
+        check_apart(here / output, [here / source, *inputs] if transfers else inputs)
         if download_to:
             check_destination(download_to, overwrite)
-            if download_to.resolve() == (here / source).resolve():
-                raise InvalidError(f"{str(output)!r} is the input; choose another output")
         with self._uploads(progress) as send:
             conversion = build_conversion(source, output, options, here, send)
             request = api.SubmitJobRequest(convert=conversion, request_id=str(uuid.uuid4()))
@@ -124,6 +128,19 @@ class Client:
                 lambda stub: stub.SubmitJob(request, CALL_TIMEOUT, metadata)
             )
         return Job(self._connection, job.id, download_to, overwrite)
+
+    def _with_recipe_found(self, options: Options, here: Path) -> Options:
+        """As on the command line, a bare name means a file here unless a built-in recipe has it."""
+        name = options.get("recipe")
+        if not isinstance(name, str) or looks_like_recipe_file(name) or not (here / name).is_file():
+            return options
+        request, metadata = api.ListRecipesRequest(), self._connection.metadata
+        listed = self._connection.call(
+            lambda stub: stub.ListRecipes(request, CALL_TIMEOUT, metadata)
+        )
+        if any(recipe.name == name for recipe in listed.recipes):
+            return options
+        return {**options, "recipe": Path(name)}
 
     @contextlib.contextmanager
     def _uploads(self, on_progress: OnProgress) -> Iterator[Callable[[Path], str]]:

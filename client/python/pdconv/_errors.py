@@ -20,7 +20,7 @@ class RetryError(Error):
 
 
 class DaemonAwayError(RetryError):
-    """The daemon cannot be reached. Jobs that it has accepted go on once it is back."""
+    """The daemon cannot be reached, or is too busy. Jobs that it has accepted are not lost."""
 
 
 class DeniedError(Error):
@@ -61,6 +61,6 @@ def from_failure(failure: Failure) -> Error:
 
 def from_status(status: grpc.RpcError, address: str) -> Error:
     kind = _BY_CODE.get(status.code(), Error)
-    if kind is DaemonAwayError:
+    if kind is DaemonAwayError and not (status.details() or "").startswith("the daemon is busy"):
         return kind(f"cannot reach the daemon at {address!r}: {status.details()}")
     return kind(status.details())

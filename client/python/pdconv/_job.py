@@ -8,6 +8,7 @@ from pathlib import Path
 from pdconv._connection import CALL_TIMEOUT, Connection, StrPath
 from pdconv._download import Download
 from pdconv._errors import Error, from_failure
+from pdconv._files import check_apart
 from pdconv._progress import OnProgress, Progress, ignore_progress
 from pdconv.v1 import conversion_pb2
 from pdconv.v1 import converter_pb2 as api
@@ -24,12 +25,15 @@ class Job:
         job_id: str,
         download_to: StrPath | None = None,
         overwrite: bool = False,
+        input_folder: Path | None = None,
     ) -> None:
         self.id = job_id
         self._connection = connection
         self._request = api.JobRequest(job_id=job_id)
         self._download_to = Path(download_to).absolute() if download_to else None
         self._overwrite = overwrite
+        # Where to look for the input of a job whose request was not checked here.
+        self._input_folder = input_folder
         self._report: Report | None = None
 
     def state(self) -> str:
@@ -79,6 +83,11 @@ class Job:
         return self._connection.call(watch, deadline)
 
     def _download(self, job: api.Job, path: Path, on_progress: OnProgress) -> None:
+        if self._input_folder:
+            source = Path(job.report.input)
+            # An upload of this client's is named with its folder.
+            folders = (self._input_folder, self._input_folder.parent)
+            check_apart(path, [folder / source for folder in folders])
         Download(self._connection, job, on_progress).save(path, self._overwrite)
         job.report.output = str(path)
         metadata = self._connection.metadata

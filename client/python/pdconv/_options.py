@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TypedDict
 
 from pdconv._connection import StrPath
+from pdconv._files import files_used_by, is_listing, looks_like_recipe_file
 from pdconv.v1.conversion_pb2 import Conversion, TextFile
 
 # A request holds at most two such files, which any daemon takes. Larger ones are uploaded.
@@ -51,6 +52,16 @@ def daemon_path(path: StrPath) -> str:
     return f"./{text}" if text.startswith(("upload:", "download:")) else text
 
 
+def mapping_files(options: Options, here: Path) -> list[Path]:
+    """Where the files that steer a conversion are, if they are on this machine."""
+    recipe = options.get("recipe")
+    if recipe and _is_builtin(recipe):
+        recipe = None
+    named = [recipe, options.get("name_map"), options.get("layers"), options.get("like")]
+    used = files_used_by(here / recipe).values() if recipe else ()
+    return [*(here / path for path in named if path), *used]
+
+
 def build_conversion(
     source: StrPath, output: StrPath, options: Options, here: Path, send: Callable[[Path], str]
 ) -> Conversion:
@@ -85,16 +96,18 @@ def build_conversion(
         mapping.set[name] = str(value).lower() if isinstance(value, bool) else str(value)
 
     if recipe := options.get("recipe"):
-        if isinstance(recipe, str) and "." not in recipe and "/" not in recipe:
-            mapping.recipe = recipe
+        if _is_builtin(recipe):
+            mapping.recipe = os.fspath(recipe)
         else:
             place(mapping.recipe_file, recipe)
+            for name, used in files_used_by(here / recipe).items():
+                mapping.used_files.add(path=name, content=used.read_bytes())
     if name_map := options.get("name_map"):
         place(mapping.name_map, name_map)
     if layers := options.get("layers"):
         place(mapping.layers, layers)
     if like := options.get("like"):
-        if _is_listing(here / like):
+        if is_listing(here / like):
             place(mapping.like, like)
         elif options.get("upload") and os.path.exists(here / like):
             mapping.like.path = send(here / like)
@@ -107,14 +120,9 @@ def build_conversion(
     return conversion
 
 
+def _is_builtin(recipe: StrPath) -> bool:
+    return isinstance(recipe, str) and not looks_like_recipe_file(recipe)
+
+
 def _patterns(patterns: str | Sequence[str]) -> Sequence[str]:
     return [patterns] if isinstance(patterns, str) else patterns
-
-
-def _is_listing(path: Path) -> bool:
-    """Whether a file is the output of `pdconv inspect --json`, and not weights or their index."""
-    if not os.path.isfile(path):
-        return False
-    with path.open("rb") as file:
-        head = file.read(1 << 16)
-    return b"\0" not in head and b'"tensors"' in head

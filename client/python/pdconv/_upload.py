@@ -12,20 +12,20 @@ import grpc
 
 from pdconv._connection import CALL_TIMEOUT, Connection
 from pdconv._errors import InvalidError, RetryError
+from pdconv._files import files_of, next_ranks
 from pdconv._progress import OnProgress, Progress
 from pdconv.v1 import converter_pb2 as api
 from pdconv.v1.converter_pb2_grpc import ConverterStub
 
 _CHUNK_BYTES = 1 << 20
-# What a model's config and tokenizer are saved as.
-_COMPANION_SUFFIXES = (".json", ".txt", ".model", ".tiktoken", ".jinja")
 # After a break the daemon may hold the old stream until its keepalive runs out.
 _BUSY_SECONDS = 60
 
 
 @dataclass(frozen=True)
 class _File:
-    path: Path
+    # None for one that is only a name.
+    path: Path | None
     name: str
     size: int
     modified_ns: int
@@ -35,6 +35,20 @@ class _File:
         status = path.stat()
         return _File(path, path.relative_to(top).as_posix(), status.st_size, status.st_mtime_ns)
 
+    def pieces(self, offset: int) -> Iterator[tuple[int, bytes]]:
+        """Each with its offset. An empty file has one."""
+        if self.path is None:
+            yield 0, b""
+            return
+        with self.path.open("rb") as stream:
+            stream.seek(offset)
+            for start in range(offset, max(self.size, 1), _CHUNK_BYTES):
+                data = stream.read(_CHUNK_BYTES)
+                now = os.fstat(stream.fileno())
+                if (now.st_size, now.st_mtime_ns) != (self.size, self.modified_ns):
+                    raise RetryError(f"{str(self.path)!r} changed during its upload")
+                yield start, data
+
 
 class Upload:
     """A file or folder on its way to the daemon."""
@@ -42,15 +56,19 @@ class Upload:
     def __init__(self, connection: Connection, path: Path, on_progress: OnProgress) -> None:
         # Links are left as they are: in a Hugging Face cache, the link has the name that matters.
         path = Path(os.path.abspath(path))
+        files = files_of(path)
+        if not files:
+            raise InvalidError(f"{str(path)!r} is no file, or folder with files; check the path")
+        # The name of its folder can be all that marks one rank's part.
+        top = path.parent.parent
         self.id = str(uuid.uuid4())
-        self.remote_path = f"upload:{self.id}/{path.name}"
+        self.remote_path = f"upload:{self.id}/{path.relative_to(top).as_posix()}"
         self._connection = connection
         self._on_progress = on_progress
-        self._files = [_File.of(file, path.parent) for file in _files_of(path)]
+        listed = [*_stand_ins(path, top), *(_File.of(file, top) for file in files)]
+        self._files = list({file.name: file for file in listed}.values())
         self._size = sum(file.size for file in self._files)
         self._failure: Exception | None = None
-        if not self._files:
-            raise InvalidError(f"{str(path)!r} holds no files to upload")
 
     def send(self) -> None:
         while not self._connection.call(self._resume):
@@ -86,40 +104,20 @@ class Upload:
         crc32, sent, offset = held.crc32, held.committed_bytes, held.next.offset
         for index in range(held.next.file_index, len(self._files)):
             file = self._files[index]
-            with file.path.open("rb") as stream:
-                stream.seek(offset)
-                for start in range(offset, max(file.size, 1), _CHUNK_BYTES):
-                    data = stream.read(_CHUNK_BYTES)
-                    now = os.fstat(stream.fileno())
-                    if (now.st_size, now.st_mtime_ns) != (file.size, file.modified_ns):
-                        raise RetryError(f"{str(file.path)!r} changed during its upload")
-                    crc32, sent = zlib.crc32(data, crc32), sent + len(data)
-                    self._on_progress(Progress("uploading", sent, self._size))
-                    yield api.Chunk(
-                        position=api.Position(file_index=index, offset=start),
-                        path=file.name,
-                        file_size=file.size,
-                        data=data,
-                        crc32=crc32,
-                    )
+            for start, data in file.pieces(offset):
+                crc32, sent = zlib.crc32(data, crc32), sent + len(data)
+                self._on_progress(Progress("uploading", sent, self._size))
+                yield api.Chunk(
+                    position=api.Position(file_index=index, offset=start),
+                    path=file.name,
+                    file_size=file.size,
+                    data=data,
+                    crc32=crc32,
+                )
             offset = 0
 
 
-def _files_of(path: Path) -> list[Path]:
-    if path.is_dir():
-        visible = sorted(child for child in path.iterdir() if not child.name.startswith("."))
-        # A distributed checkpoint keeps its index in a hidden file.
-        children = [*path.glob(".metadata"), *visible]
-        return [file for child in children for file in _files_below(child)]
-    if not path.is_file():
-        raise InvalidError(f"{str(path)!r} is not a file or folder; check the path")
-    if not (path.parent / "config.json").exists():
-        return [path]
-    beside = (file for file in path.parent.iterdir() if file.suffix in _COMPANION_SUFFIXES)
-    return sorted({path, *filter(Path.is_file, beside)})
-
-
-def _files_below(path: Path) -> list[Path]:
-    if path.is_dir():
-        return _files_of(path)
-    return [path] if path.is_file() else []
+def _stand_ins(path: Path, top: Path) -> list[_File]:
+    """Empty files under the names by which the daemon tells one rank's part from a whole model."""
+    others = [other for named in (path, path.parent) if named != top for other in next_ranks(named)]
+    return [_File(None, other.relative_to(top).as_posix(), 0, 0) for other in others]
