@@ -49,6 +49,19 @@ TEST_F(Restarts, AKilledJobKeepsItsFinishedShards) {
   EXPECT_EQ(NamesIn("slow/out").size(), job.report().file_count());
 }
 
+TEST_F(Restarts, AJobStuckInTheKernelDoesNotHoldUpAStop) {
+  Start();
+  SetFault("out", "hang");
+  const std::string id = caller_->Submit(Converting("small.safetensors", "out/a.pdparams"));
+  ASSERT_TRUE(Eventually([&] { return std::filesystem::remove(root_ / "out/fired"); }));
+  EXPECT_EQ(daemon_->Stop(), 0);
+  EXPECT_THAT(daemon_->process().err(), HasSubstr("stopped before every job had"));
+  SetFault("out", "");
+  Restart();
+  EXPECT_THAT(caller_->Wait(id), Succeeded());
+  EXPECT_THAT(NamesIn("out"), ElementsAre("a.pdparams"));
+}
+
 TEST_F(Restarts, AJobKilledJustAfterItsRenameIsNotRunAgain) {
   Start();
   SetFault("out", "die-after-rename");

@@ -6,6 +6,7 @@
 //   crash             a write kills the process
 //   full              a write finds the disk full
 //   stuck             a rename into the folder waits
+//   hang              the same, and "fired" appears beside "fault"
 //   die-after-rename  the process is killed just after one
 //   copy-synced       a sync also copies its file to NAME.synced: what a power cut would leave
 //   CALL FIRST LAST   of the calls to open, read, write, sync, close or rename from now on, those
@@ -157,7 +158,8 @@ int renameat2(int from_folder, const char* from, int to_folder, const char* to,
               unsigned flags) noexcept {
   if (IsToFail("rename", to_folder)) return -1;
   const fs::path folder = PathOf(to_folder);
-  while (FaultIn(folder) == "stuck") usleep(2000);
+  if (FaultIn(folder) == "hang") std::ofstream(folder / "fired").flush();
+  while (FaultIn(folder) == "stuck" || FaultIn(folder) == "hang") usleep(2000);
   const int result =
       Real<decltype(renameat2)>("renameat2")(from_folder, from, to_folder, to, flags);
   if (result == 0 && FaultIn(folder) == "die-after-rename") raise(SIGKILL);
