@@ -15,8 +15,8 @@
 
 #include <cerrno>
 #include <cstdio>
-#include <random>
 
+#include "common/base/random_id.h"
 #include "common/base/sizes.h"
 #include "common/base/text.h"
 #include "common/io/marks.h"
@@ -27,11 +27,6 @@ namespace {
 // Past this many files, small ones are synced together: one flush of the disk, not one each.
 constexpr size_t kMaxSinglySyncedFiles = 64;
 constexpr uint64_t kMaxDeferredBytes = 128 * kMiB;
-
-std::string RandomStagingId() {
-  thread_local std::random_device random("getentropy");
-  return fmt::format("{:08x}{:08x}", random(), random());
-}
 
 std::string StagedName(const StagingArea::Claim& claim) { return claim.id() + ".new"; }
 
@@ -52,7 +47,7 @@ Staging::Staging(Destination destination, StagingOptions options)
       replaced_(destination_.CheckReplaceable(options_.is_folder, options_.overwrite)),
       parent_(destination_.MakeParent()),
       area_(parent_, destination_.name()),
-      own_(area_.Acquire(RandomStagingId(), /*exclusive=*/true)) {
+      own_(area_.Acquire(RandomId(), /*exclusive=*/true)) {
   const bool is_part = options_.keep_key == kPartsKey;
   const std::string kept_id = options_.keep_key + "-" + options_.fingerprint;
   area_.Sweep([&](const std::string& id) {

@@ -111,7 +111,8 @@ AppliedMapping ApplyMapping(Table& table, const MappingOptions& options, Inputs&
         "these weights need changes to config.json, which only --format paddlenlp writes");
   }
   if (options.dtype) NoteUncastBatchNorm(table, *options.dtype);
-  return {recipe.keeps_layout, std::string(options.layers ? kLayerListHint : "")};
+  return {recipe.keeps_layout, std::string(options.layers ? kLayerListHint : ""),
+          recipe.used_files};
 }
 
 }  // namespace pdconv

@@ -49,6 +49,8 @@ struct AppliedMapping {
   bool keeps_layout = false;
   // Ends the error on undecided matrices.
   std::string undecided_hint;
+  // As Recipe::used_files.
+  std::map<std::string, std::string> used_files;
 };
 
 // Rewrites `table` by the recipe or table, then the flags. Moves no data.

@@ -57,7 +57,7 @@ class Conversion {
   }
 
   v1::Report Run() {
-    Summarize();
+    report_ = ReportOfPlan(plan_, request_);
     // What it frees makes room for the list of payloads.
     plan_.table = {};
     try {
@@ -173,18 +173,6 @@ class Conversion {
       if (context_.before_publish) context_.before_publish(Stamped());
       context_.cancellation.Commit();
     });
-  }
-
-  void Summarize() {
-    const Table& table = plan_.table;
-    report_.set_input(request_.input());
-    report_.set_input_format(plan_.input_format);
-    report_.set_output(request_.output());
-    report_.set_output_format(plan_.output_format);
-    report_.set_tensor_count(table.entries.size());
-    report_.set_transposed_count(
-        std::ranges::count(table.entries, Decision::kTransposed, &Entry::decision));
-    report_.mutable_notes()->Add(table.notes.begin(), table.notes.end());
   }
 
   const v1::Report& Stamped() {

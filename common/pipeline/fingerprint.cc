@@ -21,9 +21,13 @@ bool IsTextFile(const std::string& target, Inputs& inputs) {
 
 // Text files count by content, since each pod has its own copy of a mounted one. Returns the paths
 // of those that were read from disk.
-std::set<std::string, std::less<>> AddMapping(v1::Mapping mapping, Inputs& inputs, Digest& digest) {
+std::set<std::string, std::less<>> AddMapping(v1::Mapping mapping, const Plan& plan, Inputs& inputs,
+                                              Digest& digest) {
   std::set<std::string, std::less<>> paths;
   for (const v1::TextFile& used : mapping.used_files()) digest.Add(used.path());
+  if (mapping.used_files().empty()) {
+    for (const auto& [name, path] : plan.used_recipes) mapping.add_used_files()->set_path(path);
+  }
   ForEachTextFile(mapping, [&](v1::TextFile& file) {
     if (file.has_content()) {
       digest.Add(file.content());
@@ -56,7 +60,7 @@ void AddSamples(const Source& file, Digest& digest) {
 std::string Fingerprint(const v1::Conversion& conversion, const Plan& plan, Inputs& inputs) {
   Digest digest;
   digest.Add(PDCONV_VERSION).Add(plan.output_format).Add(conversion.dtype());
-  const auto text_paths = AddMapping(conversion.mapping(), inputs, digest);
+  const auto text_paths = AddMapping(conversion.mapping(), plan, inputs, digest);
   size_t sampled = 0;
   for (const Inputs::Opened& input : inputs.opened()) {
     if (text_paths.contains(input.path)) continue;

@@ -1,5 +1,7 @@
 #include "common/pipeline/plan.h"
 
+#include <algorithm>
+
 #include "common/base/limits.h"
 #include "common/base/text.h"
 #include "common/formats/readers.h"
@@ -24,10 +26,10 @@ void CheckExpansion(const Table& table, const Inputs& inputs) {
   }
 }
 
-// The recipe or table, the flags, then the target. Returns the text for --emit-map, if it is
-// wanted.
-std::string MapTable(Table& table, const v1::Conversion& conversion, MappingOptions mapping,
-                     const std::optional<like::Target>& target, Inputs& inputs) {
+// The recipe or table, the flags, then the target.
+void MapTable(Plan& plan, const v1::Conversion& conversion, MappingOptions mapping,
+              const std::optional<like::Target>& target, Inputs& inputs) {
+  Table& table = plan.table;
   if (target) like::SuitOptionsToTarget(table, *target, mapping, inputs);
   std::optional<like::MapEmitter> emitter;
   if (!conversion.emit_map().empty()) {
@@ -41,7 +43,8 @@ std::string MapTable(Table& table, const v1::Conversion& conversion, MappingOpti
   }
   CheckExpansion(table, inputs);
   FinishMapping(table, applied);
-  return emitter ? emitter->Text(table, origins) : "";
+  plan.used_recipes = applied.used_files;
+  if (emitter) plan.emitted_map = emitter->Text(table, origins);
 }
 
 }  // namespace
@@ -61,7 +64,7 @@ Plan MakeUnmeteredPlan(const v1::Conversion& conversion, Inputs& inputs) {
             .table = std::move(checkpoint.table)};
   WithContext([&] { return Quote(conversion.input()); },
               [&] {
-                plan.emitted_map = MapTable(plan.table, conversion, mapping, target, inputs);
+                MapTable(plan, conversion, mapping, target, inputs);
                 target.reset();
                 plan.output = LayOut(plan.table, WriteOptionsOf(conversion, mapping), inputs);
                 // Laying out may have widened some dtypes.
@@ -76,6 +79,20 @@ Plan MakePlan(const v1::Conversion& conversion, const JobContext& context, Input
   plan.memory = context.runtime.RunMetered(context.cancellation, conversion.input(),
                                            [&] { plan = MakeUnmeteredPlan(conversion, inputs); });
   return plan;
+}
+
+v1::Report ReportOfPlan(const Plan& plan, const v1::Conversion& conversion) {
+  const Table& table = plan.table;
+  v1::Report report;
+  report.set_input(conversion.input());
+  report.set_input_format(plan.input_format);
+  report.set_output(conversion.output());
+  report.set_output_format(plan.output_format);
+  report.set_tensor_count(table.entries.size());
+  report.set_transposed_count(
+      std::ranges::count(table.entries, Decision::kTransposed, &Entry::decision));
+  report.mutable_notes()->Add(table.notes.begin(), table.notes.end());
+  return report;
 }
 
 }  // namespace pdconv

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 
 #include "common/io/inputs.h"
@@ -20,6 +21,8 @@ struct Plan {
   Output output;
   // What --emit-map is to write, if it was asked for.
   std::string emitted_map;
+  // As Recipe::used_files.
+  std::map<std::string, std::string> used_recipes;
 };
 
 // Opens, maps and lays out, within the memory budget. Does not look at the destination.
@@ -27,5 +30,8 @@ Plan MakePlan(const v1::Conversion& conversion, const JobContext& context, Input
 
 // The same for a caller that has checked the request and is within RunMetered().
 Plan MakeUnmeteredPlan(const v1::Conversion& conversion, Inputs& inputs);
+
+// The part of a report that the plan settles.
+v1::Report ReportOfPlan(const Plan& plan, const v1::Conversion& conversion);
 
 }  // namespace pdconv

@@ -9,7 +9,7 @@ namespace {
 std::optional<DType> DTypeOf(const v1::Conversion& conversion) {
   if (conversion.dtype().empty()) return std::nullopt;
   const auto dtype = DTypeNamed(conversion.dtype());
-  if (!dtype || !IsFloating(*dtype) || ElementBytes(*dtype) == 1) {
+  if (!dtype || !IsFloating(*dtype) || IsFloat8(*dtype)) {
     Fail(ErrorKind::kUsage, "--dtype {} is not one of float16, bfloat16, float32 and float64",
          Quote(conversion.dtype()));
   }

@@ -89,14 +89,7 @@ class Verification {
     }
     Plan plan = MakeUnmeteredPlan(conversion, inputs_);
     plan.output = {};
-    report_.set_input(request_.input());
-    report_.set_input_format(plan.input_format);
-    report_.set_output(request_.output());
-    report_.set_output_format(plan.output_format);
-    report_.set_tensor_count(plan.table.entries.size());
-    report_.set_transposed_count(
-        std::ranges::count(plan.table.entries, Decision::kTransposed, &Entry::decision));
-    report_.mutable_notes()->Add(plan.table.notes.begin(), plan.table.notes.end());
+    report_ = ReportOfPlan(plan, request_);
     expected_ = TakeTensors(std::move(plan.table.entries));
   }
 

@@ -32,6 +32,21 @@ TEST_F(Replacing, AFolderWithARenamedFileIsNotUpToDate) {
   EXPECT_THAT(Running(), IsRefused("exists"));
 }
 
+TEST_F(Replacing, ACopyOfTheSameRecipeFilesLeavesAnOutputUpToDate) {
+  request_.clear_mapping();
+  request_.set_skip_done(true);
+  request_.set_overwrite(true);
+  const auto is_skipped_with = [&](const std::string& folder, const std::string& used) {
+    in_.Write(folder + "/base.yaml", used);
+    request_.mutable_mapping()->mutable_recipe_file()->set_path(
+        in_.Write(folder + "/top.yaml", "steps: [{use: base.yaml}]"));
+    return Run().skipped();
+  };
+  EXPECT_FALSE(is_skipped_with("a", "steps: [{transpose: 'w*'}]"));
+  EXPECT_TRUE(is_skipped_with("b", "steps: [{transpose: 'w*'}]"));
+  EXPECT_FALSE(is_skipped_with("c", "steps: [{transpose: '*'}]"));
+}
+
 TEST_F(Replacing, APrivateOutputStaysPrivate) {
   constexpr fs::perms kPrivate = fs::perms::owner_read | fs::perms::owner_write;
   request_.set_overwrite(true);
