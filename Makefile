@@ -57,8 +57,9 @@ fuzz:
 	$(call instrumented,fuzz,-O1 $(ADDRESS) -fsanitize=fuzzer-no-link,fuzz)
 	/usr/bin/python3 tests/fuzz/run_fuzzers.py $(BUILD)/fuzz $(FUZZ_SECONDS) $(FUZZERS)
 
-# BENCHES='headline tall' chooses some.
-BENCHES ?= $(patsubst tests/bench/bench_%.py,%,$(sort $(wildcard tests/bench/bench_*.py)))
+# BENCHES='headline tall' chooses some. `huge` goes first, before kept inputs fill the disk.
+ALL_BENCHES := $(patsubst tests/bench/bench_%.py,%,$(sort $(wildcard tests/bench/bench_*.py)))
+BENCHES ?= huge $(filter-out huge,$(ALL_BENCHES))
 bench: build $(VENVS)/frameworks/.ready $(VENVS)/paddlenlp/.ready
 	cmake --build $(BUILD) -j $(JOBS) --target bench_programs
 	$(VENVS)/frameworks/bin/uv pip install -q --python $(VENVS)/frameworks/bin/python --no-deps \

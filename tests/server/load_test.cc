@@ -165,6 +165,7 @@ TEST_F(Load, TheCommandLineSaysThatTheDaemonIsBusyAndWaitsForIt) {
   v1::Upload unused;
   std::vector<std::unique_ptr<grpc::ClientContext>> contexts;
   std::vector<std::unique_ptr<grpc::ClientWriter<v1::WriteUploadRequest>>> silent;
+  silent.reserve(16);
   for (int i = 0; i < 16; ++i) {
     silent.push_back(
         caller_->stub().WriteUpload(contexts.emplace_back(caller_->Context()).get(), &unused));
