@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/resource.h>
+#include <sys/sendfile.h>
 
 #include <algorithm>
 #include <atomic>
@@ -103,7 +104,14 @@ bool InputFile::VisitMapped(uint64_t offset, uint64_t length, const Visitor& vis
 }
 
 void InputFile::Prefetch(uint64_t offset, uint64_t length) const {
-  // The kernel reads no more than a few megabytes for one hint.
+  if (mappable_) {
+    // This copies nothing. Unlike advice, it fills the cache with large pages, which map quickly.
+    static const Descriptor nowhere(open("/dev/null", O_WRONLY | O_CLOEXEC));
+    auto position = static_cast<off_t>(offset);
+    sendfile(nowhere.get(), (held_ ? held_ : *Reopen()).get(), &position, length);
+    return;
+  }
+  // Other volumes may have no cache, so they get only advice, which covers a few megabytes at most.
   constexpr uint64_t kHintBytes = 2 * kMiB;
   for (uint64_t done = 0; done < length; done += kHintBytes) {
     posix_fadvise((held_ ? held_ : *Reopen()).get(), static_cast<off_t>(offset + done),

@@ -27,7 +27,7 @@ class Source {
     return false;
   }
 
-  // A hint that the range will be read soon, in whatever order.
+  // A hint that the range will be read soon, in whatever order. It may wait for the disk.
   virtual void Prefetch(uint64_t /*offset*/, uint64_t /*length*/) const {}
 
   // The sources that this one reads from.

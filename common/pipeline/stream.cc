@@ -119,7 +119,9 @@ void StreamFiles(std::span<const OutputFile* const> files, Staging& staging, Pay
     ForEachWindow(*file, tasks.engine().window_limits(), [&](Window window) {
       issued += window.run_bytes * window.run_count;
       if (window.read_ahead != nullptr) {
-        tasks.Post(Engine::Pool::kDisk, [tensor = window.read_ahead] { tensor->Prefetch(); });
+        tasks.Post(Engine::Pool::kDisk, [&tasks, tensor = window.read_ahead] {
+          tensor->Prefetch([&] { tasks.CheckStopped(); });
+        });
       }
       tasks.Wait(kMaxQueuedTasks);
       if (window.band_continues && !band) band.lock();

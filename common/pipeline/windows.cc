@@ -181,8 +181,7 @@ class WindowCutter {
             .buffer_offset = window.buffer_offset() + start * strides[axis],
             .part = std::make_shared<Fill::Part>(Fill::Part{tensor_, std::move(band), strides})}});
     }
-    if (window.file_offset == position_ && tensor_.byte_count() > large_bytes_ &&
-        IsRearrangedAt(tensor_, 0)) {
+    if (window.file_offset == position_ && IsRearrangedAt(tensor_, 0)) {
       window.read_ahead = &segment_->tensor;
     }
     emit_(std::move(window));

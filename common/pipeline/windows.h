@@ -45,7 +45,7 @@ struct Window {
   uint64_t buffer_pitch = 0;
   // Set on a tile that another of the same rows follows.
   bool band_continues = false;
-  // Set on the first of several windows that each read strips from all over this tensor.
+  // Set on the first window of a large rearranged tensor, whose input is read out of order.
   const Tensor* read_ahead = nullptr;
   // Each list is one task, and they may run at once.
   std::vector<std::vector<Fill>> tasks;

@@ -86,7 +86,8 @@ class Tensor {
   bool SameView(const Tensor& other) const;
 
   // A hint that all of it will be read soon, in an order that the disk would not foresee.
-  void Prefetch() const;
+  // It may wait for the disk, so it calls `check_stopped` now and then.
+  void Prefetch(const std::function<void()>& check_stopped) const;
 
   // Copies `box` to `out`, where a step on axis i is out_strides[i] bytes. Each thread that calls
   // this needs up to kReadScratchBytes (strided_copy.h) of memory, whatever the box's size.

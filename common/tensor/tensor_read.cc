@@ -6,7 +6,8 @@
 
 namespace pdconv {
 
-void Tensor::Prefetch() const {
+void Tensor::Prefetch(const std::function<void()>& check_stopped) const {
+  constexpr int64_t kStretchBytes = 32 * kMiB;
   for (const Piece& piece : pieces()) {
     int64_t extent = 1;
     int64_t bytes = ElementBytes(piece.ops.empty() ? dtype_ : piece.ops.front().from);
@@ -15,7 +16,11 @@ void Tensor::Prefetch() const {
       bytes *= axis.size;
     }
     // A thin slice is not worth the rest of its rows.
-    if (extent / 4 <= bytes) piece.source->Prefetch(piece.offset, extent);
+    if (extent / 4 > bytes) continue;
+    for (int64_t done = 0; done < extent; done += kStretchBytes) {
+      check_stopped();
+      piece.source->Prefetch(piece.offset + done, std::min(kStretchBytes, extent - done));
+    }
   }
 }
 
