@@ -23,6 +23,7 @@ class StagedFile {
 
   uint64_t size() const { return size_; }
   bool is_small() const;
+  bool is_direct() const { return direct_; }
 
   // Fastest for whole aligned blocks, of which the last may run past size().
   void Write(uint64_t offset, std::span<const std::byte> bytes);

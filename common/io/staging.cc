@@ -24,7 +24,7 @@
 namespace pdconv {
 namespace {
 
-// Past this many files, small ones are synced together: one flush of the disk, not one each.
+// Past this many files, all but the large are synced together: one flush of the disk, not one each.
 constexpr size_t kMaxSinglySyncedFiles = 64;
 constexpr uint64_t kMaxDeferredBytes = 128 * kMiB;
 
@@ -91,9 +91,10 @@ std::unique_ptr<StagedFile> Staging::Create(const std::string& path, uint64_t si
 void Staging::Finish(StagedFile& file) {
   Descriptor written = file.Release();
   if (!MarkFile(written, file.path_in_output(), options_.fingerprint)) needs_receipt_ = true;
-  if (file.is_small() && defers_syncs_) {
+  if (defers_syncs_ && (file.is_small() || (file.is_direct() && file.size() < kMaxDeferredBytes))) {
     needs_wide_sync_ = true;
-    const uint64_t bytes = RoundUp(file.size(), kBlockBytes);
+    // A direct file leaves only its metadata dirty.
+    const uint64_t bytes = file.is_direct() ? kBlockBytes : RoundUp(file.size(), kBlockBytes);
     const uint64_t before = deferred_bytes_.fetch_add(bytes);
     if (before % kMaxDeferredBytes + bytes >= kMaxDeferredBytes) SyncFileSystem();
   } else {

@@ -15,9 +15,10 @@
 namespace pdconv {
 namespace {
 
-// Keeping a file costs several syncs, so a resumable job keeps small files in batches.
-constexpr uint64_t kMinKeptBatchBytes = 16 * kMiB;
-constexpr uint64_t kMaxKeptBatches = 64;
+// Keeping files drains the pipeline and costs several syncs, so a resumable job keeps them in
+// batches, which double in size.
+constexpr uint64_t kFirstKeptBatchBytes = 16 * kMiB;
+constexpr uint64_t kLargestKeptBatchBytes = kGiB;
 
 using Files = std::vector<const OutputFile*>;
 
@@ -113,13 +114,14 @@ class Conversion {
     staging.Expect(files.size(), left);
 
     const bool keeps = !KeepKey().empty();
-    const uint64_t batch_bytes = keeps && !request_.has_part()
-                                     ? std::max(kMinKeptBatchBytes, total / kMaxKeptBatches)
-                                     : UINT64_MAX;
+    const bool in_batches = keeps && !request_.has_part();
     const std::shared_ptr<Engine> engine = context_.runtime.AcquireEngine();
     Payloads payloads;
     TaskGroup tasks(*engine, context_.cancellation, [&] { progress_.Report(); });
     for (auto next = files.begin(); next != files.end();) {
+      const uint64_t batch_bytes =
+          in_batches ? std::clamp(total - left, kFirstKeptBatchBytes, kLargestKeptBatchBytes)
+                     : UINT64_MAX;
       Files batch;
       uint64_t bytes = 0;
       for (; next != files.end() && bytes < batch_bytes; ++next) {

@@ -101,7 +101,9 @@ class PowerCut : public JobTest, public ::testing::WithParamInterface<Case> {
       Table table = {Layout::kPaddle};
       for (int i = 0; i < 70; ++i) {
         const std::string folder = Is("tree") ? fmt::format("block{}/", i % 2) : "";
-        table.entries.push_back({folder + std::to_string(i), Counting({3})});
+        // One is large enough to be written directly.
+        const int64_t count = Is("many_files") && i == 69 ? 300'000 : 3;
+        table.entries.push_back({folder + std::to_string(i), Counting({count})});
       }
       WriteInput(table);
       request_.clear_mapping();
