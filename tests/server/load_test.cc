@@ -161,12 +161,13 @@ TEST_F(Load, WatchersThatStopReadingAreBoundedAndStillGetTheFinalState) {
 }
 
 TEST_F(Load, TheCommandLineSaysThatTheDaemonIsBusyAndWaitsForIt) {
-  Start({"--memory", "64MiB"});
+  constexpr int kMoreStreamsThanFit = 64;
+  Start({"--memory", "256MiB"});
   v1::Upload unused;
   std::vector<std::unique_ptr<grpc::ClientContext>> contexts;
   std::vector<std::unique_ptr<grpc::ClientWriter<v1::WriteUploadRequest>>> silent;
-  silent.reserve(16);
-  for (int i = 0; i < 16; ++i) {
+  silent.reserve(kMoreStreamsThanFit);
+  for (int i = 0; i < kMoreStreamsThanFit; ++i) {
     silent.push_back(
         caller_->stub().WriteUpload(contexts.emplace_back(caller_->Context()).get(), &unused));
   }
