@@ -1,15 +1,19 @@
 #!/usr/bin/env bash
-# Installs the Debian 12 packages that are missing. Usage: install-deps.sh GROUP...
+# Installs the Debian 12 packages of the given groups, unless they are installed already.
+# Usage: install-deps.sh GROUP...
+#
+# No group holds the compiler or CMake, because Debian 12 has neither GCC 16 nor CMake 4.4.
 set -euo pipefail
 
 declare -A groups=(
-  [build]="g++ make cmake ninja-build pkg-config libboost1.81-dev libgrpc++-dev protobuf-compiler
-           protobuf-compiler-grpc libprotobuf-dev libhwy-dev libisal-dev zlib1g-dev libssl-dev
+  [build]="binutils libc6-dev make ninja-build pkg-config libboost1.81-dev libgrpc++-dev
+           protobuf-compiler protobuf-compiler-grpc libprotobuf-dev libhwy-dev libisal-dev
+           zlib1g-dev libssl-dev
            libyaml-cpp-dev libre2-dev libcli11-dev libfmt-dev libspdlog-dev libsqlite3-dev
            prometheus-cpp-dev libcivetweb-dev libcurl4-openssl-dev libgtest-dev libgmock-dev"
   [test]="openssl bsdutils"
-  [lint]="clang-format-19 clang-tidy-19 git"
-  [sanitizers]="clang-19 libclang-rt-19-dev llvm-19 python3"
+  [lint]="clang-format-22 clang-tidy-22 git"
+  [sanitizers]="clang-22 libclang-rt-22-dev llvm-22 python3"
   [python]="python3-venv ca-certificates libgomp1 time"
   [package]="dpkg-dev file"
   [bare-root]="debootstrap git"
