@@ -3,8 +3,9 @@ BUILD ?= build
 VENVS ?= $(BUILD)/venvs
 JOBS ?= $(shell nproc)
 INSTALL_DEPS ?= deploy/install-deps.sh
-CTEST = ctest -j $(JOBS) --output-on-failure --no-tests=error --progress --test-dir
 
+export CMAKE_BUILD_PARALLEL_LEVEL := $(JOBS)
+export CTEST_PARALLEL_LEVEL := $(JOBS)
 export PDCONV_BUILD := $(abspath $(BUILD))
 export PDCONV_VENVS := $(abspath $(VENVS))
 
@@ -12,15 +13,15 @@ export PDCONV_VENVS := $(abspath $(VENVS))
         package-test configure
 
 build: configure
-	cmake --build $(BUILD) -j $(JOBS) --target pdconv pdconvd
+	cmake --build $(BUILD) --target pdconv pdconvd
 
 demo: build
 	@deploy/demo.sh $(BUILD)
 
 test: configure
 	@$(INSTALL_DEPS) test
-	cmake --build $(BUILD) -j $(JOBS)
-	$(CTEST) $(BUILD)
+	cmake --build $(BUILD)
+	ctest --preset release --test-dir $(BUILD)
 
 # clang-tidy needs the headers that the build generates.
 lint: build $(VENVS)/lint/.ready
@@ -31,37 +32,24 @@ lint: build $(VENVS)/lint/.ready
 interop: build $(VENVS)/frameworks/.ready $(VENVS)/paddlenlp/.ready
 	$(VENVS)/frameworks/bin/pytest -q $(TESTS)
 
-# $(call instrumented,FOLDER,FLAGS,TARGETS,LINKER_FLAGS) builds with Clang in a folder of its own.
-define instrumented
-	@$(INSTALL_DEPS) build test sanitizers
-	@test -f $(BUILD)/$(1)/build.ninja || cmake -S . -B $(BUILD)/$(1) -G Ninja \
-	  -DCMAKE_CXX_COMPILER=clang++-19 -DCMAKE_BUILD_TYPE=None -DPDCONV_STATIC_CLI=OFF \
-	  -DCMAKE_EXE_LINKER_FLAGS='$(4)' \
-	  -DCMAKE_CXX_FLAGS='-DNDEBUG -D_GLIBCXX_ASSERTIONS -gline-tables-only -fno-sanitize-recover=all -Wno-deprecated-declarations $(2)'
-	cmake --build $(BUILD)/$(1) -j $(JOBS) --target $(3)
-endef
-ADDRESS := -fsanitize=address,undefined
-# TSan's static runtime would clash with our operator new.
-SHARED_RUNTIME = -shared-libsan -Wl,-rpath,/usr/lib/llvm-19/lib/clang/19/lib/linux
-
-# The tests under ASan and UBSan, but for three that measure memory; and common/'s under TSan.
+# CMakePresets.json says which tests run under which sanitizer.
 sanitize:
-	$(call instrumented,address,$(ADDRESS),all)
-	$(CTEST) $(BUILD)/address -E 'Load.(TheQueue|SeveralHugePlans|Watchers)'
-	$(call instrumented,thread,-fsanitize=thread,common_tests,$(SHARED_RUNTIME))
-	$(CTEST) $(BUILD)/thread -L common
+	@$(INSTALL_DEPS) build test
+	cmake --workflow address
+	cmake --workflow thread
 
 # FUZZERS='zip recipe' chooses some. Each runs for FUZZ_SECONDS.
 FUZZ_SECONDS ?= 600
 fuzz:
-	$(call instrumented,fuzz,-O1 $(ADDRESS) -fsanitize=fuzzer-no-link,fuzz)
-	/usr/bin/python3 tests/fuzz/run_fuzzers.py $(BUILD)/fuzz $(FUZZ_SECONDS) $(FUZZERS)
+	@$(INSTALL_DEPS) build test sanitizers
+	cmake --workflow fuzz
+	/usr/bin/python3 tests/fuzz/run_fuzzers.py build/fuzz $(FUZZ_SECONDS) $(FUZZERS)
 
 # BENCHES='headline tall' chooses some. `huge` goes first, before kept inputs fill the disk.
 ALL_BENCHES := $(patsubst tests/bench/bench_%.py,%,$(sort $(wildcard tests/bench/bench_*.py)))
 BENCHES ?= huge $(filter-out huge,$(ALL_BENCHES))
 bench: build $(VENVS)/frameworks/.ready $(VENVS)/paddlenlp/.ready
-	cmake --build $(BUILD) -j $(JOBS) --target bench_programs
+	cmake --build $(BUILD) --target bench_programs
 	$(VENVS)/frameworks/bin/uv pip install -q --python $(VENVS)/frameworks/bin/python --no-deps \
 	  --reinstall --target $(BUILD)/bench-site client/python
 	@for name in $(BENCHES); do \
@@ -90,7 +78,7 @@ package-test: deb $(VENVS)/deploy/.ready
 
 configure:
 	@$(INSTALL_DEPS) build
-	@test -f $(BUILD)/build.ninja || cmake -S . -B $(BUILD) -G Ninja
+	@test -f $(BUILD)/build.ninja || cmake --preset release -B $(BUILD)
 
 $(VENVS)/%/.ready: tests/environments/%.txt
 	@$(INSTALL_DEPS) python

@@ -1,4 +1,4 @@
-pdconv_library(pdconv_client . pdconv_pipeline pdconv_rpc CLI11::CLI11 PkgConfig::re2)
+pdconv_library(pdconv_client . pdconv_job pdconv_rpc CLI11::CLI11 PkgConfig::re2)
 
 add_executable(pdconv main.cc)
 target_link_libraries(pdconv PRIVATE pdconv_client)
@@ -11,6 +11,6 @@ if(PDCONV_STATIC_CLI)
   list(FILTER grpc_STATIC_LIBRARIES INCLUDE REGEX "^(grpc|gpr|upb|address_sorting|absl|proto|re2)")
   list(REMOVE_DUPLICATES grpc_STATIC_LIBRARIES)
   list(TRANSFORM grpc_STATIC_LIBRARIES REPLACE "(.+)" "-l:lib\\1.a" OUTPUT_VARIABLE archives)
-  target_link_libraries(pdconv PRIVATE pdconv_pipeline pdconv_formats pdconv_mapping pdconv_rpc
-                        pdconv_grpc pdconv_proto -Wl,--start-group ${archives} -Wl,--end-group)
+  target_link_libraries(pdconv PRIVATE pdconv_job pdconv_stream pdconv_formats pdconv_mapping
+                        pdconv_rpc pdconv_grpc pdconv_proto "$<LINK_GROUP:RESCAN,${archives}>")
 endif()

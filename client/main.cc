@@ -1,7 +1,7 @@
 #include <exception>
 
-#include "client/command_line.h"
-#include "client/session.h"
+#include "client/arguments/command_line.h"
+#include "client/session/session.h"
 #include "client/terminal/output.h"
 #include "common/base/error.h"
 

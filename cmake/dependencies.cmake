@@ -5,7 +5,6 @@ find_package(Boost 1.81 REQUIRED)
 find_package(Protobuf REQUIRED)
 unset(re2_FOUND CACHE)  # left by pkg-config below; gRPC would take it for its own
 find_package(gRPC CONFIG REQUIRED)
-find_package(fmt REQUIRED)
 find_package(hwy REQUIRED)
 find_package(yaml-cpp REQUIRED)
 find_package(ZLIB REQUIRED)

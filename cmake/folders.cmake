@@ -1,22 +1,24 @@
-# pdconv_library(NAME FOLDER DEPENDENCY...): every source under FOLDER but main.cc, as one library.
+# pdconv_library(NAME FOLDER DEPENDENCY...) makes a library of all that is under FOLDER, apart from
+# main.cc. `make lint` checks that each of its headers compiles alone.
 function(pdconv_library name folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cc)
+  file(GLOB_RECURSE headers CONFIGURE_DEPENDS ${folder}/*.h)
   list(FILTER sources EXCLUDE REGEX "/main\\.cc$")
   add_library(${name} STATIC ${sources})
-  target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR})
+  target_sources(${name} PUBLIC FILE_SET HEADERS BASE_DIRS ${PROJECT_SOURCE_DIR} FILES ${headers})
   target_link_libraries(${name} PUBLIC ${ARGN})
 endfunction()
 
-# pdconv_tests(NAME DEPENDENCY...): every source under the current folder, as one GoogleTest program.
-# One that needs only common/ gets that label.
+# pdconv_tests(NAME DEPENDENCY...) makes one GoogleTest program of the sources under the current
+# folder. Those under tests/common get the label "common", and the target common_tests builds them.
 function(pdconv_tests name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
   add_executable(${name} ${sources})
   target_link_libraries(${name} PRIVATE pdconv_test_support GTest::gmock_main ${ARGN})
-  target_compile_options(${name} PRIVATE -O0)  # the time goes into compiling tests, not running them
-  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
+  # Compiling the tests takes far longer than running them.
+  target_compile_options(${name} PRIVATE -O0)
   set(label programs)
-  if(NOT ARGN MATCHES "pdconv_(client|rpc)")
+  if(CMAKE_CURRENT_SOURCE_DIR MATCHES "/tests/common/[a-z]+$")
     set(label common)
     add_dependencies(common_tests ${name})
   endif()

@@ -1,9 +1,8 @@
 find_package(SQLite3 REQUIRED)
-find_package(spdlog REQUIRED)
 find_package(prometheus-cpp REQUIRED)
 
-pdconv_library(pdconv_server . pdconv_pipeline pdconv_rpc gRPC::grpc++_reflection SQLite::SQLite3
-               spdlog::spdlog prometheus-cpp::pull OpenSSL::Crypto)
+pdconv_library(pdconv_server . pdconv_job pdconv_rpc gRPC::grpc++_reflection SQLite3::SQLite3
+               prometheus-cpp::pull OpenSSL::Crypto)
 set_target_properties(pdconv_server PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
 
 add_executable(pdconvd main.cc)

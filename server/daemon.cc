@@ -9,6 +9,7 @@
 
 #include "common/base/stop_signals.h"
 #include "common/base/text.h"
+#include "common/base/version.h"
 #include "proto/rpc/conventions.h"
 #include "server/rpc/listener.h"
 #include "server/rpc/service.h"
@@ -101,18 +102,18 @@ void RunDaemon(Settings settings) {
                            // Time enough for a caller to notice a break, and to come back.
                            .grace_time = 2 * settings.stall_timeout});
   JobStore store(database);
-  JobBoard board(store);
+  JobNotifier notifier(store);
   Metrics metrics;
-  const JobRunner::Parts parts{runtime, roots, transfers, store, board, metrics};
+  const JobRunner::Parts parts{runtime, roots, transfers, store, notifier, metrics};
   JobRunner runner(parts, shares.running_requests);
   Scheduler scheduler(runner, settings.large_jobs, shares.max_queue);
-  JobDesk desk(parts, scheduler);
-  Gate gate(token, shares.max_calls, settings.stall_timeout);
+  JobIntake intake(parts, scheduler);
+  CallTracker tracker(token, shares.max_calls, settings.stall_timeout);
 
   const auto info = [&] {
     const Scheduler::Counts jobs = scheduler.counts();
     v1::Info now;
-    now.set_version(PDCONV_VERSION);
+    now.set_version(Version());
     now.set_queued_jobs(jobs.queued);
     now.set_running_jobs(jobs.running);
     now.set_memory_bytes(settings.memory);
@@ -122,12 +123,14 @@ void RunDaemon(Settings settings) {
     return now;
   };
   const auto exporter = settings.metrics.empty() ? nullptr : metrics.Serve(settings.metrics, info);
-  const auto service = MakeConverterService(parts, desk, gate, shares, info);
+  const auto service = MakeConverterService(parts, intake, tracker, shares, info);
   listener.Start(*service, shares);
   Log(Level::kInfo, "serving",
-      {{"version", PDCONV_VERSION}, {"state", settings.state}, {"queued", info().queued_jobs()}});
+      {{"version", VersionAndCommit()},
+       {"state", settings.state},
+       {"queued", info().queued_jobs()}});
   scheduler.Start();
-  const std::jthread reviewer = Every(std::chrono::milliseconds(200), [&] { gate.Review(); });
+  const std::jthread reviewer = Every(std::chrono::milliseconds(200), [&] { tracker.Review(); });
   const std::jthread cleaner = Every(std::chrono::seconds(1), [&] {
     transfers.Sweep();
     store.Expire(settings.keep_jobs);
@@ -137,10 +140,10 @@ void RunDaemon(Settings settings) {
   sigwait(&stop_signals, &signal);
   LeaveAfter(kDrainTime);
   listener.ReportNotServing();
-  gate.Close();
+  tracker.Close();
   Log(Level::kInfo, "draining");
   scheduler.Stop();
-  board.CloseAll(rpc::ToStatus(Stopping()));
+  notifier.CloseAll(rpc::ToStatus(Stopping()));
   listener.Stop();
   Log(Level::kInfo, "stopped", {{"queued", info().queued_jobs()}});
 }

@@ -1,13 +1,15 @@
-#include <fmt/core.h>
 
 #include <CLI/CLI.hpp>
 #include <boost/algorithm/string/case_conv.hpp>
 #include <boost/algorithm/string/replace.hpp>
 #include <boost/algorithm/string/split.hpp>
+#include <format>
+#include <print>
 
 #include "common/base/error.h"
 #include "common/base/sizes.h"
 #include "common/base/text.h"
+#include "common/base/version.h"
 #include "server/daemon.h"
 
 namespace pdconv::server {
@@ -126,7 +128,7 @@ void AddMonitoringFlags(CLI::App& app, Settings& settings) {
 int Main(int argc, char** argv) {
   Settings settings;
   CLI::App app("Converts PyTorch checkpoints to PaddlePaddle for callers over gRPC.", "pdconvd");
-  app.set_version_flag("--version", "pdconvd " PDCONV_VERSION);
+  app.set_version_flag("--version", std::format("pdconvd {}", VersionAndCommit()));
   app.footer(kFooter);
   AddFileFlags(app, settings);
   AddAccessFlags(app, settings);
@@ -152,7 +154,7 @@ int main(int argc, char** argv) {
     return pdconv::server::Main(argc, argv);
   } catch (...) {
     const pdconv::Error error = pdconv::ToError(std::current_exception());
-    fmt::print(stderr, "pdconvd: {}\n", error.what());
+    std::print(stderr, "pdconvd: {}\n", error.what());
     return pdconv::ExitCode(error.kind());
   }
 }

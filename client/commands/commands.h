@@ -1,7 +1,7 @@
 // Each command returns its exit code, or throws Error.
 #pragma once
 
-#include "client/session.h"
+#include "client/session/session.h"
 
 namespace pdconv::client {
 

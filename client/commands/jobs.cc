@@ -3,6 +3,7 @@
 #include <google/protobuf/util/time_util.h>
 
 #include <boost/algorithm/string/case_conv.hpp>
+#include <format>
 
 #include "client/commands/commands.h"
 #include "client/remote/download.h"
@@ -42,7 +43,7 @@ std::string FormatTime(google::protobuf::Timestamp time) {
 }
 
 std::string FormatJobRow(const v1::Job& job) {
-  return fmt::format("{}  {:9}  {}  {} {} -> {}\n", Escape(job.id()), FormatJobState(job),
+  return std::format("{}  {:9}  {}  {} {} -> {}\n", Escape(job.id()), FormatJobState(job),
                      FormatTime(job.create_time()), FormatJobKind(job), Quote(job.input()),
                      Quote(job.output()));
 }
@@ -50,7 +51,7 @@ std::string FormatJobRow(const v1::Job& job) {
 std::string FormatJob(const v1::Job& job) {
   std::string text;
   const auto add = [&](std::string_view label, const std::string& value) {
-    text += fmt::format("{:10}{}\n", label, value);
+    text += std::format("{:10}{}\n", label, value);
   };
   add("id", Escape(job.id()));
   add("kind", FormatJobKind(job));
@@ -63,7 +64,7 @@ std::string FormatJob(const v1::Job& job) {
   if (job.has_finish_time()) add("finished", FormatTime(job.finish_time()));
   if (job.state() == v1::Job::RUNNING) {
     const v1::Progress& now = job.progress();
-    add("progress", fmt::format("{}, {} of {}", PhaseName(now.phase()),
+    add("progress", std::format("{}, {} of {}", PhaseName(now.phase()),
                                 FormatSize(now.done_bytes()), FormatSize(now.total_bytes())));
   }
   if (job.has_failure()) add("error", EscapeLines(job.failure().message()));
@@ -137,7 +138,7 @@ int RunJobsWait(Session& session) {
 int RunJobsCancel(Session& session) {
   const v1::Job job = StopJob(session, session.options.job_id);
   if (job.state() != v1::Job::CANCELLED) {
-    Say(fmt::format("too late to cancel: the job has {}", FormatJobState(job)));
+    Say(std::format("too late to cancel: the job has {}", FormatJobState(job)));
   }
   Print((session.options.json ? ToJson(job) : FormatJobState(job)) + "\n");
   return 0;

@@ -1,6 +1,7 @@
 #include <algorithm>
+#include <format>
 
-#include "client/backend.h"
+#include "client/backend/backend.h"
 #include "client/commands/commands.h"
 #include "client/terminal/json.h"
 #include "client/terminal/output.h"
@@ -14,7 +15,7 @@ std::string FormatRecipeList(const v1::ListRecipesResponse& list) {
   for (const v1::Recipe& recipe : list.recipes()) width = std::max(width, recipe.name().size());
   std::string text;
   for (const v1::Recipe& recipe : list.recipes()) {
-    text += fmt::format("{:{}}  {}\n", Escape(recipe.name()), width, Escape(recipe.about()));
+    text += std::format("{:{}}  {}\n", Escape(recipe.name()), width, Escape(recipe.about()));
   }
   return text;
 }

@@ -1,4 +1,4 @@
-#include "client/backend.h"
+#include "client/backend/backend.h"
 #include "client/commands/commands.h"
 #include "client/terminal/report.h"
 

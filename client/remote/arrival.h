@@ -9,7 +9,7 @@
 #include <utility>
 
 #include "common/base/sizes.h"
-#include "common/io/staging.h"
+#include "common/storage/publishing/staging.h"
 #include "pdconv/v1/converter.pb.h"
 
 namespace pdconv::client {

@@ -3,7 +3,7 @@
 #include <memory>
 #include <string>
 
-#include "client/options.h"
+#include "client/session/options.h"
 
 namespace grpc {
 class ChannelInterface;

@@ -2,6 +2,8 @@
 
 #include <grpcpp/client_context.h>
 
+#include <format>
+
 #include "client/remote/connect.h"
 #include "client/terminal/output.h"
 #include "common/base/text.h"
@@ -119,7 +121,7 @@ class Daemon::Channel {
         if (status.error_message().starts_with(rpc::kBusyText)) {
           throw DaemonBusy(Escape(status.error_message()));
         }
-        throw DaemonAway(fmt::format(
+        throw DaemonAway(std::format(
             "cannot reach the daemon at {} ({}); check that pdconvd runs there{}",
             Quote(daemon_.address_), Escape(status.error_message()),
             daemon_.address_.starts_with("unix:") ? "" : ", with the same TLS settings"));
@@ -161,7 +163,7 @@ void Daemon::Persist(const std::function<void()>& work) {
       if (!has_answered_ || Clock::now() - *lost >= patience) throw;
       if (is_new_outage) {
         session_.progress.Clear();
-        Say(fmt::format("{}; trying again for up to {} s",
+        Say(std::format("{}; trying again for up to {} s",
                         is_busy ? rpc::kBusyText : "lost the daemon", patience.count()));
       }
     }

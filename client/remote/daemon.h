@@ -5,8 +5,8 @@
 #include <stop_token>
 #include <string>
 
-#include "client/session.h"
-#include "common/pipeline/jobs.h"
+#include "client/session/session.h"
+#include "common/job/jobs.h"
 #include "pdconv/v1/converter.pb.h"
 
 namespace pdconv::client {

@@ -5,9 +5,9 @@
 
 #include "client/remote/arrival.h"
 #include "common/base/text.h"
-#include "common/io/checksum.h"
-#include "common/io/destination.h"
-#include "common/pipeline/map_file.h"
+#include "common/job/map_file.h"
+#include "common/storage/bytes/checksum.h"
+#include "common/storage/publishing/destination.h"
 
 namespace pdconv::client {
 namespace {

@@ -1,5 +1,7 @@
 #include "client/remote/job_control.h"
 
+#include <format>
+
 #include "common/base/text.h"
 #include "proto/rpc/errors.h"
 
@@ -15,7 +17,7 @@ v1::Job FollowJob(Daemon& daemon, const std::string& job_id, ProgressBar& progre
       });
     });
   } catch (const DaemonAway& away) {
-    throw DaemonAway(fmt::format("{}\nthe job is not lost; see: pdconv jobs wait {}", away.what(),
+    throw DaemonAway(std::format("{}\nthe job is not lost; see: pdconv jobs wait {}", away.what(),
                                  ShellWord(job_id)));
   }
   progress.Clear();

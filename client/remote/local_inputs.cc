@@ -2,11 +2,11 @@
 
 #include <filesystem>
 
-#include "client/file_tree.h"
-#include "client/mapping_files.h"
+#include "client/files/file_tree.h"
+#include "client/files/mapping_files.h"
 #include "client/remote/parcel.h"
-#include "common/io/destination.h"
-#include "common/pipeline/request.h"
+#include "common/job/request.h"
+#include "common/storage/publishing/destination.h"
 
 namespace pdconv::client {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "client/session.h"
+#include "client/session/session.h"
 
 namespace pdconv::client {
 

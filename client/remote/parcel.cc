@@ -5,7 +5,7 @@
 #include <filesystem>
 #include <map>
 
-#include "client/file_tree.h"
+#include "client/files/file_tree.h"
 #include "common/base/text.h"
 
 namespace pdconv::client {

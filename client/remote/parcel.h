@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "client/session.h"
+#include "client/session/session.h"
 #include "common/formats/readers.h"
-#include "common/io/inputs.h"
+#include "common/storage/inputs/inputs.h"
 
 namespace pdconv::client {
 

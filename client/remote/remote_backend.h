@@ -1,6 +1,6 @@
 #pragma once
 
-#include "client/backend.h"
+#include "client/backend/backend.h"
 #include "client/remote/daemon.h"
 
 namespace pdconv::client {

@@ -1,17 +1,18 @@
 #include "client/remote/shipment.h"
 
 #include <filesystem>
+#include <format>
 
-#include "client/file_tree.h"
-#include "client/local_backend.h"
-#include "client/mapping_files.h"
+#include "client/backend/local_backend.h"
+#include "client/files/file_tree.h"
+#include "client/files/mapping_files.h"
 #include "client/remote/download.h"
 #include "client/remote/local_inputs.h"
 #include "client/remote/upload.h"
 #include "client/terminal/listing.h"
 #include "common/base/text.h"
+#include "common/job/request.h"
 #include "common/mapping/recipe.h"
-#include "common/pipeline/request.h"
 #include "proto/rpc/conventions.h"
 
 namespace pdconv::client {
@@ -130,7 +131,7 @@ void Shipment::PlaceTarget(v1::TextFile& target) {
 
 std::string Shipment::Send(const Parcel& parcel) {
   upload_ids_.push_back(Upload(parcel, purpose_, daemon_, session_.progress));
-  return fmt::format("{}{}/{}", rpc::kUploadPrefix, upload_ids_.back(), parcel.entry);
+  return std::format("{}{}/{}", rpc::kUploadPrefix, upload_ids_.back(), parcel.entry);
 }
 
 }  // namespace pdconv::client

@@ -2,9 +2,10 @@
 
 #include <boost/container_hash/hash.hpp>
 #include <chrono>
+#include <format>
 
 #include "common/base/random_id.h"
-#include "common/io/checksum.h"
+#include "common/storage/bytes/checksum.h"
 #include "proto/rpc/conventions.h"
 
 namespace pdconv::client {
@@ -72,7 +73,7 @@ v1::StartUploadRequest DescribeUpload(const Parcel& parcel, std::string_view pur
     boost::hash_combine(hash, std::tuple(file.status.inode, file.status.modified_ns));
   }
   request.set_file_count(parcel.files.size());
-  request.set_upload_id(fmt::format("{:016x}", hash));
+  request.set_upload_id(std::format("{:016x}", hash));
   return request;
 }
 

@@ -1,11 +1,11 @@
 #include "client/terminal/json.h"
 
-#include <fmt/format.h>
 #include <google/protobuf/message.h>
 #include <google/protobuf/util/time_util.h>
 
 #include <algorithm>
 #include <boost/locale/encoding_utf.hpp>
+#include <format>
 
 namespace pdconv::client {
 namespace {
@@ -26,7 +26,7 @@ void AppendString(std::string& json, const std::string& text) {
   } else {
     for (const char16_t unit : boost::locale::conv::utf_to_utf<char16_t>(text)) {
       json += IsPlainInJson(unit) ? std::string(1, static_cast<char>(unit))
-                                  : fmt::format("\\u{:04x}", static_cast<int>(unit));
+                                  : std::format("\\u{:04x}", static_cast<int>(unit));
     }
   }
   json += '"';
@@ -65,7 +65,7 @@ void AppendNested(std::string& json, const Message& message) {
 void AppendValue(std::string& json, const FieldValue& value) {
   using R = Reflection;
   const auto append = [&](auto get_only, auto get_at) {
-    json += fmt::to_string(value.Get(get_only, get_at));
+    json += std::format("{}", value.Get(get_only, get_at));
   };
   switch (value.field->cpp_type()) {
     case FieldDescriptor::CPPTYPE_INT32:
@@ -123,7 +123,7 @@ std::string ToJson(const Message& message, FieldNumbers leave_out) {
 JsonListWriter::JsonListWriter(std::string_view head, std::string_view list_name, Sink sink)
     : sink_(std::move(sink)) {
   head.remove_suffix(1);
-  sink_(fmt::format("{}{}\"{}\": [", head, head == "{" ? "" : ", ", list_name));
+  sink_(std::format("{}{}\"{}\": [", head, head == "{" ? "" : ", ", list_name));
 }
 
 void JsonListWriter::Add(std::string_view item) {

@@ -1,8 +1,7 @@
 #include "client/terminal/listing.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
+#include <format>
 #include <optional>
 
 #include "client/terminal/output.h"
@@ -17,20 +16,20 @@ namespace {
 constexpr size_t kWidestNameColumn = 80;
 
 void PrintTensor(const v1::TensorInfo& tensor, size_t name_width) {
-  Print(fmt::format("{:{}}  {:8}  [{}]", Escape(tensor.name()), name_width, Escape(tensor.dtype()),
-                    fmt::join(tensor.shape(), ", ")));
-  if (tensor.has_internal_name()) Print(fmt::format("  ({})", Escape(tensor.internal_name())));
+  Print(std::format("{:{}}  {:8}  [{}]", Escape(tensor.name()), name_width, Escape(tensor.dtype()),
+                    Join(tensor.shape(), ", ")));
+  if (tensor.has_internal_name()) Print(std::format("  ({})", Escape(tensor.internal_name())));
   Print("\n");
-  if (tensor.has_problem()) Print(fmt::format("    problem: {}\n", Escape(tensor.problem())));
+  if (tensor.has_problem()) Print(std::format("    problem: {}\n", Escape(tensor.problem())));
   for (const std::string& source : tensor.sources()) {
-    Print(fmt::format("    from: {}\n", Escape(source)));
+    Print(std::format("    from: {}\n", Escape(source)));
   }
-  for (const std::string& step : tensor.steps()) Print(fmt::format("    step: {}\n", Escape(step)));
+  for (const std::string& step : tensor.steps()) Print(std::format("    step: {}\n", Escape(step)));
 }
 
 std::string SummarizeListing(const v1::Listing& head, ListingKind kind) {
   const std::string totals =
-      fmt::format("{}, {} ({}, {} layouts)", Count(head.tensor_count(), "tensor"),
+      std::format("{}, {} ({}, {} layouts)", Count(head.tensor_count(), "tensor"),
                   FormatSize(head.tensor_bytes()), Escape(head.format()), Escape(head.layout()));
   return kind == ListingKind::kPlan ? "would write " + totals : totals;
 }

@@ -3,7 +3,7 @@
 #include <functional>
 
 #include "client/terminal/json.h"
-#include "common/pipeline/jobs.h"
+#include "common/job/jobs.h"
 
 namespace pdconv::client {
 

@@ -2,6 +2,7 @@
 
 #include <cerrno>
 #include <cstdio>
+#include <format>
 
 #include "common/base/error.h"
 #include "common/base/text.h"
@@ -19,7 +20,7 @@ void FlushResults() {
 }
 
 void Say(std::string_view message) {
-  std::fputs(fmt::format("pdconv: {}\n", EscapeLines(message)).c_str(), stderr);
+  std::fputs(std::format("pdconv: {}\n", EscapeLines(message)).c_str(), stderr);
 }
 
 std::string EscapeLines(std::string_view text) {

@@ -1,6 +1,5 @@
 #include "client/terminal/progress_bar.h"
 
-#include <fmt/core.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -9,6 +8,7 @@
 #include <boost/algorithm/string/trim_all.hpp>
 #include <cmath>
 #include <cstdio>
+#include <format>
 
 #include "common/base/sizes.h"
 
@@ -25,10 +25,10 @@ size_t TerminalWidth() {
 }
 
 std::string FormatDuration(double seconds) {
-  if (seconds < 60) return fmt::format("{:.{}f} s", seconds, seconds < 1 ? 2 : 1);
+  if (seconds < 60) return std::format("{:.{}f} s", seconds, seconds < 1 ? 2 : 1);
   const auto whole = static_cast<uint64_t>(std::round(seconds));
-  if (whole < 3600) return fmt::format("{} min {} s", whole / 60, whole % 60);
-  return fmt::format("{} h {} min", whole / 3600, whole / 60 % 60);
+  if (whole < 3600) return std::format("{} min {} s", whole / 60, whole % 60);
+  return std::format("{} h {} min", whole / 3600, whole / 60 % 60);
 }
 
 std::string FormatPace(const ProgressLine& line) {
@@ -38,7 +38,7 @@ std::string FormatPace(const ProgressLine& line) {
       line.done >= line.total
           ? "in " + FormatDuration(line.seconds)
           : FormatDuration(static_cast<double>(line.total - line.done) / rate) + " left";
-  return fmt::format("{:>10}/s  {}", FormatSize(static_cast<uint64_t>(rate)), time);
+  return std::format("{:>10}/s  {}", FormatSize(static_cast<uint64_t>(rate)), time);
 }
 
 }  // namespace
@@ -47,14 +47,14 @@ std::string ProgressLine::Format(size_t width) const {
   if (total == 0) return (activity + "...").substr(0, width);
   const double share = std::min(1.0, static_cast<double>(done) / static_cast<double>(total));
   // Fixed widths keep the bar from jittering as the figures change.
-  const std::string label = fmt::format("{:11} ", activity);
-  const std::string figures = fmt::format("{:3}% of {} {:29}", static_cast<int>(share * 100),
+  const std::string label = std::format("{:11} ", activity);
+  const std::string figures = std::format("{:3}% of {} {:29}", static_cast<int>(share * 100),
                                           FormatSize(total), FormatPace(*this));
   const size_t taken = label.size() + figures.size() + std::string_view("[] ").size();
   if (width < taken + 10) return boost::trim_all_copy(label + figures).substr(0, width);
   const size_t cells = std::min<size_t>(width - taken, 40);
   const auto full = static_cast<size_t>(share * static_cast<double>(cells));
-  return fmt::format("{}[{:{}}] {}", label, std::string(full, '='), cells, figures);
+  return std::format("{}[{:{}}] {}", label, std::string(full, '='), cells, figures);
 }
 
 ProgressBar::ProgressBar() : enabled_(isatty(STDERR_FILENO) == 1) {}

@@ -1,6 +1,6 @@
 #include "client/terminal/report.h"
 
-#include <fmt/core.h>
+#include <format>
 
 #include "client/terminal/json.h"
 #include "client/terminal/output.h"
@@ -11,10 +11,10 @@ namespace pdconv::client {
 namespace {
 
 std::string DescribeConversion(const v1::Report& report) {
-  if (report.skipped()) return fmt::format("{} is up to date\n", Quote(report.output()));
+  if (report.skipped()) return std::format("{} is up to date\n", Quote(report.output()));
   const std::string files =
       report.file_count() == 1 ? "" : " in " + Count(report.file_count(), "file");
-  return fmt::format("wrote {}: {}, {} transposed, {}{} ({} to {})\n", Quote(report.output()),
+  return std::format("wrote {}: {}, {} transposed, {}{} ({} to {})\n", Quote(report.output()),
                      Count(report.tensor_count(), "tensor"), report.transposed_count(),
                      FormatSize(report.output_bytes()), files, Escape(report.input_format()),
                      Escape(report.output_format()));
@@ -22,16 +22,16 @@ std::string DescribeConversion(const v1::Report& report) {
 
 std::string DescribeVerification(const v1::Report& report) {
   if (report.difference_count() == 0) {
-    return fmt::format("{} matches {}: {} compared\n", Quote(report.output()),
+    return std::format("{} matches {}: {} compared\n", Quote(report.output()),
                        Quote(report.input()), Count(report.tensor_count(), "tensor"));
   }
   std::string text;
   for (const v1::Difference& difference : report.differences()) {
-    text += fmt::format("{}: {}\n", Quote(difference.tensor()), Escape(difference.description()));
+    text += std::format("{}: {}\n", Quote(difference.tensor()), Escape(difference.description()));
   }
   const uint64_t unlisted = report.difference_count() - report.differences().size();
-  if (unlisted > 0) text += fmt::format("and {} more\n", unlisted);
-  return text + fmt::format("{} differs from {} in {}\n", Quote(report.output()),
+  if (unlisted > 0) text += std::format("and {} more\n", unlisted);
+  return text + std::format("{} differs from {} in {}\n", Quote(report.output()),
                             Quote(report.input()), Count(report.difference_count(), "tensor"));
 }
 

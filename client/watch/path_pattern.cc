@@ -6,7 +6,7 @@
 #include <filesystem>
 #include <set>
 
-#include "client/file_tree.h"
+#include "client/files/file_tree.h"
 #include "common/base/error.h"
 #include "common/base/text.h"
 

@@ -11,7 +11,7 @@
 #include <csignal>
 #include <filesystem>
 
-#include "client/file_tree.h"
+#include "client/files/file_tree.h"
 
 namespace pdconv::client {
 namespace {

@@ -2,13 +2,14 @@
 
 #include <algorithm>
 #include <boost/container_hash/hash.hpp>
+#include <format>
 
-#include "client/file_tree.h"
-#include "client/mapping_files.h"
+#include "client/files/file_tree.h"
+#include "client/files/mapping_files.h"
 #include "client/terminal/output.h"
 #include "client/terminal/report.h"
 #include "common/base/text.h"
-#include "common/pipeline/request.h"
+#include "common/job/request.h"
 
 namespace pdconv::client {
 namespace {
@@ -162,7 +163,7 @@ void Watcher::Attempt(const std::string& input, Entry& entry) {
 
 void Watcher::NoteFailure(const std::string& input, Entry& entry, const Error& error) {
   if (!entry.failure || !SaySame(*entry.failure, error)) {
-    Say(fmt::format("{} is not converted: {}", Quote(input), error.what()));
+    Say(std::format("{} is not converted: {}", Quote(input), error.what()));
   }
   entry.failure = error;
   const std::chrono::duration<double> interval(session_.options.interval_seconds);

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "client/backend.h"
+#include "client/backend/backend.h"
 #include "client/watch/path_pattern.h"
 #include "client/watch/snapshot.h"
 

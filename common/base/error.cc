@@ -1,6 +1,7 @@
 #include "common/base/error.h"
 
 #include <cerrno>
+#include <format>
 #include <new>
 #include <system_error>
 
@@ -50,7 +51,7 @@ Error ToError(const std::exception_ptr& exception) {
   } catch (const std::bad_alloc&) {
     return {ErrorKind::kRetry, "the system is out of memory; free some and try again"};
   } catch (const std::exception& error) {
-    return {ErrorKind::kInternal, fmt::format("internal error: {}", Escape(error.what()))};
+    return {ErrorKind::kInternal, std::format("internal error: {}", Escape(error.what()))};
   } catch (...) {
     return {ErrorKind::kInternal, "internal error of an unknown type"};
   }

@@ -1,8 +1,7 @@
 #pragma once
 
-#include <fmt/core.h>
-
 #include <exception>
+#include <format>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -32,13 +31,13 @@ class Error : public std::runtime_error {
 };
 
 template <typename... Args>
-[[noreturn]] void Fail(ErrorKind kind, fmt::format_string<Args...> format, Args&&... args) {
-  throw Error(kind, fmt::format(format, std::forward<Args>(args)...));
+[[noreturn]] void Fail(ErrorKind kind, std::format_string<Args...> format, Args&&... args) {
+  throw Error(kind, std::format(format, std::forward<Args>(args)...));
 }
 
 // Fails with kInvalid.
 template <typename... Args>
-[[noreturn]] void Refuse(fmt::format_string<Args...> format, Args&&... args) {
+[[noreturn]] void Refuse(std::format_string<Args...> format, Args&&... args) {
   Fail(ErrorKind::kInvalid, format, std::forward<Args>(args)...);
 }
 

@@ -4,6 +4,7 @@
 
 #include <cerrno>
 #include <cstdint>
+#include <format>
 
 #include "common/base/error.h"
 
@@ -12,7 +13,7 @@ namespace pdconv {
 std::string RandomId() {
   uint64_t number = 0;
   if (getentropy(&number, sizeof number) != 0) FailSystem(errno, "read", "random bytes");
-  return fmt::format("{:016x}", number);
+  return std::format("{:016x}", number);
 }
 
 }  // namespace pdconv

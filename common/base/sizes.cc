@@ -4,6 +4,7 @@
 #include <cctype>
 #include <charconv>
 #include <cmath>
+#include <format>
 
 #include "common/base/error.h"
 #include "common/base/text.h"
@@ -40,12 +41,12 @@ uint64_t ParseSize(std::string_view text) {
 }
 
 std::string FormatSize(uint64_t bytes) {
-  if (bytes < kKiB) return fmt::format("{} B", bytes);
+  if (bytes < kKiB) return std::format("{} B", bytes);
   static constexpr std::array kUnits = {"KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
   double value = static_cast<double>(bytes) / kKiB;
   size_t unit = 0;
   for (; value >= 1023.95; ++unit) value /= kKiB;
-  return fmt::format("{:.{}f} {}", value, value == std::floor(value) ? 0 : 1, kUnits[unit]);
+  return std::format("{:.{}f} {}", value, value == std::floor(value) ? 0 : 1, kUnits[unit]);
 }
 
 }  // namespace pdconv

@@ -10,6 +10,8 @@ inline constexpr uint64_t kKiB = 1024;
 inline constexpr uint64_t kMiB = 1024 * kKiB;
 inline constexpr uint64_t kGiB = 1024 * kMiB;
 inline constexpr uint64_t kHugePageBytes = 2 * kMiB;
+// The alignment that direct reads and writes need, in the file and in memory.
+inline constexpr uint64_t kBlockBytes = 4 * kKiB;
 
 // Reads "256MiB", "1.5 gb", "512Mi" or "4096". KB, MB, GB and TB are powers of 1000; KiB, Ki and
 // a bare K (and so on) are powers of 1024. Fails with kUsage.

@@ -1,11 +1,10 @@
 #include "common/base/text.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <boost/locale/utf.hpp>
 #include <cctype>
 #include <charconv>
+#include <format>
 
 #include "common/base/error.h"
 
@@ -49,7 +48,7 @@ std::string Escape(std::string_view text) {
       continue;
     }
     for (; start != position; ++start) {
-      escaped += fmt::format("\\x{:02x}", static_cast<unsigned char>(*start));
+      escaped += std::format("\\x{:02x}", static_cast<unsigned char>(*start));
     }
   }
   return escaped;
@@ -72,7 +71,7 @@ std::string ShellWord(std::string_view text) {
 }
 
 std::string Count(uint64_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+  return std::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
 void CheckIsText(std::string_view bytes, std::string_view path) {

@@ -1,9 +1,13 @@
 #pragma once
 
 #include <cstdint>
+#include <format>
+#include <iterator>
 #include <optional>
+#include <ranges>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 namespace pdconv {
@@ -25,6 +29,16 @@ std::string ShellWord(std::string_view text);
 
 // "1 tensor", "2 tensors".
 std::string Count(uint64_t count, std::string_view noun);
+
+// The items as std::format() prints each one, with `separator` between them.
+template <std::ranges::input_range Items>
+std::string Join(Items&& items, std::string_view separator) {
+  std::string text;
+  for (std::string_view gap; const auto& item : items) {
+    std::format_to(std::back_inserter(text), "{}{}", std::exchange(gap, separator), item);
+  }
+  return text;
+}
 
 std::string_view Trimmed(std::string_view text);
 std::string LowerCase(std::string_view text);

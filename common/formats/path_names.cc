@@ -1,6 +1,7 @@
 #include "common/formats/path_names.h"
 
 #include <algorithm>
+#include <format>
 #include <string_view>
 #include <unordered_set>
 
@@ -48,7 +49,7 @@ void CheckNamesArePaths(std::span<const Entry> entries) {
     const std::string prefix = entry.name + "/";
     const auto inside = std::ranges::find_if(
         entries, [&](const Entry& other) { return other.name.starts_with(prefix); });
-    RefuseAsPath(entry.name, fmt::format("{} needs a folder there", Quote(inside->name)));
+    RefuseAsPath(entry.name, std::format("{} needs a folder there", Quote(inside->name)));
   }
 }
 

@@ -1,8 +1,8 @@
 #include "common/formats/plain_pickle.h"
 
 #include "common/base/text.h"
+#include "common/formats/containers/pickle/machine.h"
 #include "common/formats/paddle/pdparams.h"
-#include "common/formats/pickle/machine.h"
 #include "common/formats/torch/readers.h"
 
 namespace pdconv {

@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "common/io/inputs.h"
+#include "common/storage/inputs/inputs.h"
 #include "common/tensor/table.h"
 
 namespace pdconv {

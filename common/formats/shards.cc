@@ -1,8 +1,7 @@
 #include "common/formats/shards.h"
 
-#include <fmt/core.h>
-
 #include <boost/json/serialize.hpp>
+#include <format>
 
 #include "common/base/checked.h"
 #include "common/formats/literals.h"
@@ -36,7 +35,7 @@ void NameShards(std::vector<PlannedShard>& shards, std::string_view usual_name) 
   for (size_t i = 0; i < shards.size(); ++i) {
     shards[i].name = shards.size() == 1
                          ? std::string(usual_name)
-                         : fmt::format("{}-{:05}-of-{:05}{}", usual_name.substr(0, dot), i + 1,
+                         : std::format("{}-{:05}-of-{:05}{}", usual_name.substr(0, dot), i + 1,
                                        shards.size(), usual_name.substr(dot));
   }
 }
@@ -44,15 +43,15 @@ void NameShards(std::vector<PlannedShard>& shards, std::string_view usual_name) 
 OutputFile LayOutShardIndex(const std::vector<PlannedShard>& shards, std::string_view usual_name) {
   uint64_t total = 0;
   for (const PlannedShard& shard : shards) total += shard.bytes;
-  OutputFile index{fmt::format("{}.index.json", usual_name)};
+  OutputFile index{std::format("{}.index.json", usual_name)};
   AppendText(
       index.segments,
-      fmt::format("{{\n  \"metadata\": {{\"total_size\": {}}},\n  \"weight_map\": {{", total));
+      std::format("{{\n  \"metadata\": {{\"total_size\": {}}},\n  \"weight_map\": {{", total));
   std::string_view separator;
   for (const PlannedShard& shard : shards) {
     for (const Entry& entry : shard.entries) {
       const std::string key = boost::json::serialize(boost::json::string_view(entry.name));
-      AppendText(index.segments, fmt::format("{}\n    {}: \"{}\"", separator, key, shard.name));
+      AppendText(index.segments, std::format("{}\n    {}: \"{}\"", separator, key, shard.name));
       separator = ",";
     }
   }

@@ -1,6 +1,6 @@
 #include "common/formats/unknown.h"
 #include "common/base/text.h"
-#include "common/formats/json/walk.h"
+#include "common/formats/containers/json/walk.h"
 
 #include <algorithm>
 #include <array>

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <format>
 #include <map>
 #include <optional>
 
@@ -150,7 +151,7 @@ void FitTypes(Table& table, const OutputFormat& format) {
     ++changes[{dtype, *stored}];
   }
   for (const auto& [change, count] : changes) {
-    table.notes.push_back(fmt::format("{1} cannot hold {2}, so it stores {0} as {3}",
+    table.notes.push_back(std::format("{1} cannot hold {2}, so it stores {0} as {3}",
                                       Count(count, "tensor"), format.name, Name(change.first),
                                       Name(change.second)));
   }

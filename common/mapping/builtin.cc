@@ -1,7 +1,5 @@
 #include "common/mapping/builtin.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 #include "common/base/text.h"
@@ -66,7 +64,7 @@ std::string_view BuiltinRecipeText(std::string_view name, ErrorKind kind) {
     names.push_back(recipe.name);
   }
   Fail(kind, "there is no built-in recipe {}; name a .yaml file or one of: {}", Quote(name),
-       fmt::join(names, ", "));
+       Join(names, ", "));
 }
 
 std::string_view RecipeForModelType(std::string_view model_type) {

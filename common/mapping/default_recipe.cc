@@ -1,11 +1,11 @@
 #include "common/mapping/default_recipe.h"
 
-#include <fmt/format.h>
+#include <format>
 
 #include "common/base/text.h"
-#include "common/io/settings_file.h"
 #include "common/mapping/builtin.h"
 #include "common/mapping/variables.h"
+#include "common/storage/inputs/settings_file.h"
 
 namespace pdconv {
 namespace {
@@ -30,7 +30,7 @@ std::string BuiltinRecipeFor(const Table& table, const MappingOptions& options, 
 void ExplainDefaultRecipe(const std::string& recipe, Table& table, const MappingOptions& options,
                           Inputs& inputs) {
   if (recipe != kDefaultRecipe) {
-    table.notes.push_back(fmt::format(
+    table.notes.push_back(std::format(
         "used the recipe {} for the model_type in config.json, which gives PaddleNLP's names",
         Quote(recipe)));
     return;
@@ -47,9 +47,9 @@ void ExplainDefaultRecipe(const std::string& recipe, Table& table, const Mapping
         "like one of these, name its recipe with --recipe. Otherwise print the nearest with "
         "'pdconv recipes NAME', edit it, and give it with --recipe FILE; or keep the names with "
         "--recipe {}",
-        lack, fmt::join(KnownModelTypes(), ", "), kDefaultRecipe);
+        lack, Join(KnownModelTypes(), ", "), kDefaultRecipe);
   }
-  table.notes.push_back(fmt::format("{}; used {}", lack, Quote(kDefaultRecipe)));
+  table.notes.push_back(std::format("{}; used {}", lack, Quote(kDefaultRecipe)));
 }
 
 }  // namespace pdconv

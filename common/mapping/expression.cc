@@ -1,7 +1,5 @@
 #include "common/mapping/expression.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cctype>
 #include <memory>
@@ -343,14 +341,15 @@ NameTemplate::NameTemplate(std::string_view text, const Scope& scope) : parts_(1
 
 std::string NameTemplate::Fill(Facts& facts) const {
   facts.tensors.Spend(parts_.size());
-  // Built on the stack, so that each of many names is allocated once.
-  fmt::memory_buffer text;
+  std::string text;
   for (const Part& part : parts_) {
     text.append(part.literal);
     if (!part.capture.empty()) text.append(facts.Capture(part.capture));
     if (part.expression) text.append(FormatValue(part.expression->Evaluate(facts)));
   }
-  return fmt::to_string(text);
+  // The plan holds each of very many names, so none may keep room to grow.
+  text.shrink_to_fit();
+  return text;
 }
 
 }  // namespace pdconv

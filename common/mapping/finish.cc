@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <format>
 #include <optional>
 
 #include "common/base/error.h"
@@ -22,11 +23,11 @@ void RefuseProblems(const Table& table) {
     (entry.problem == first->problem ? affected : others).emplace_back(entry.name);
   }
   const bool is_one = affected.size() == 1;
-  std::string message = is_one ? fmt::format("tensor {}: {}", Quote(first->name), first->problem)
-                               : fmt::format("{}: {}{}", Count(affected.size(), "tensor"),
+  std::string message = is_one ? std::format("tensor {}: {}", Quote(first->name), first->problem)
+                               : std::format("{}: {}{}", Count(affected.size(), "tensor"),
                                              first->problem, ListNames(affected));
   if (!others.empty()) {
-    message += fmt::format("\nif the model does not need {}, add:\n  {}", is_one ? "it" : "them",
+    message += std::format("\nif the model does not need {}, add:\n  {}", is_one ? "it" : "them",
                            SuggestFlags("--drop", affected, others));
   }
   Refuse("{}", message);

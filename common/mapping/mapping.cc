@@ -1,7 +1,5 @@
 #include "common/mapping/mapping.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <utility>
 

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "common/io/inputs.h"
+#include "common/storage/inputs/inputs.h"
 #include "common/tensor/table.h"
 
 namespace pdconv {

@@ -1,11 +1,10 @@
 #include "common/mapping/names.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <bitset>
 #include <boost/unordered/unordered_flat_map.hpp>
 #include <cctype>
+#include <format>
 
 #include "common/base/sizes.h"
 #include "common/base/text.h"
@@ -110,7 +109,7 @@ std::vector<NameGroup> GroupNames(const Names& names) {
 
 std::string DescribeGroup(const NameGroup& group) {
   if (group.members.size() == 1) return Quote(group.pattern);
-  return fmt::format("{} ({})", Quote(group.pattern), Count(group.members.size(), "tensor"));
+  return std::format("{} ({})", Quote(group.pattern), Count(group.members.size(), "tensor"));
 }
 
 std::string ListGroups(const std::vector<NameGroup>& groups, const GroupSuffix& suffix) {
@@ -123,7 +122,7 @@ std::string ListGroups(const std::vector<NameGroup>& groups, const GroupSuffix& 
       list += "\n  " + DescribeGroup(groups[line]) + suffix(groups[line]);
     }
   }
-  return unlisted == 0 ? list : list + fmt::format("\n  and {} more", unlisted);
+  return unlisted == 0 ? list : list + std::format("\n  and {} more", unlisted);
 }
 
 std::string ListNames(const Names& names) {
@@ -134,7 +133,7 @@ std::string SuggestFlags(std::string_view flag, const Names& chosen, const Names
   std::string flags;
   size_t count = 0;
   const auto add = [&](std::string_view pattern) {
-    flags += fmt::format("{}{} {}", flags.empty() ? "" : " ", flag, ShellWord(pattern));
+    flags += std::format("{}{} {}", flags.empty() ? "" : " ", flag, ShellWord(pattern));
     return ++count < kMaxListed && flags.size() < kMaxListBytes;
   };
   const auto add_group = [&](const NameGroup& group) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <format>
 
 #include "common/base/error.h"
 #include "common/base/limits.h"
@@ -58,7 +59,7 @@ std::string Pattern::Exactly(std::string_view name) {
   return text;
 }
 
-std::string Pattern::StarName(size_t index) { return fmt::format("*{}", index); }
+std::string Pattern::StarName(size_t index) { return std::format("*{}", index); }
 
 void Pattern::ParseRegex(std::string_view expression) {
   RE2::Options options(RE2::Quiet);

@@ -1,8 +1,7 @@
 #include "common/mapping/recipe.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
+#include <format>
 #include <map>
 #include <utility>
 
@@ -80,7 +79,7 @@ std::string VerbsOfStep(const Yaml& step) {
     if (key == "match" || key == "except" || key == "when" || key == "optional") continue;
     verbs.push_back(key == "to" ? "rename" : key);
   }
-  return fmt::format("{}", fmt::join(verbs, ", "));
+  return std::format("{}", Join(verbs, ", "));
 }
 
 // Parses one file. Its `let` names are its own.
@@ -194,7 +193,7 @@ class RecipeParser {
       Refuse("steps and used recipes nest deeper than the limit of {}", kMaxRecipeDepth);
     }
     Step step = NewStep(value);
-    step.label = fmt::format("{}:{} {}", BaseName(path_), value.line, VerbsOfStep(value));
+    step.label = std::format("{}:{} {}", BaseName(path_), value.line, VerbsOfStep(value));
     if (value.Find("let") != nullptr) {
       value.AllowKeys({"let"});
     } else if (value.Find("steps") != nullptr) {

@@ -7,10 +7,10 @@
 #include <string_view>
 #include <vector>
 
-#include "common/io/inputs.h"
 #include "common/mapping/mapping.h"
 #include "common/mapping/name_map.h"
 #include "common/mapping/step.h"
+#include "common/storage/inputs/inputs.h"
 
 namespace pdconv {
 

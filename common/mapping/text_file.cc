@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <format>
 
 #include "common/base/error.h"
 #include "common/base/sizes.h"
@@ -64,7 +65,7 @@ std::string ReadText(const TextFile& file, uint64_t max_bytes, Inputs& inputs) {
 }
 
 std::string FileLine(std::string_view path, size_t line) {
-  return fmt::format("{}, line {}", Quote(path), line);
+  return std::format("{}, line {}", Quote(path), line);
 }
 
 bool RowReader::Next(TextRow& row) {

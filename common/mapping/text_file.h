@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
-#include "common/io/inputs.h"
 #include "common/mapping/mapping.h"
+#include "common/storage/inputs/inputs.h"
 
 namespace pdconv {
 

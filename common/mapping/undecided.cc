@@ -1,11 +1,11 @@
 #include "common/mapping/undecided.h"
 
-#include <fmt/core.h>
 #include <re2/re2.h>
 
 #include <algorithm>
 #include <array>
 #include <boost/unordered/unordered_flat_map.hpp>
+#include <format>
 
 #include "common/base/sizes.h"
 #include "common/base/text.h"
@@ -79,17 +79,17 @@ class UndecidedReport {
 
   std::string Text() const {
     const size_t count = matrices_.size() - Select({kLikenessCount}).size();
-    std::string text = fmt::format(
+    std::string text = std::format(
         "{} undecided: Paddle needs a Linear weight transposed and an Embedding kept as it is, "
         "and loads a square matrix either way without a word",
-        count == 1 ? "1 matrix is" : fmt::format("{} matrices are", count));
+        count == 1 ? "1 matrix is" : std::format("{} matrices are", count));
     for (const Likeness likeness : {kLikeLinear, kLikeTable, kLikeTransposed}) {
       text += Section(likeness);
     }
     const std::string transposes = Flags("--transpose", {kLikeLinear});
     const std::string keeps = Flags("--keep", {kLikeTable, kLikeTransposed});
     if (!transposes.empty() || !keeps.empty()) {
-      text += fmt::format("\ncheck that against the model's code, then add:\n  {}{}{}", transposes,
+      text += std::format("\ncheck that against the model's code, then add:\n  {}{}{}", transposes,
                           transposes.empty() || keeps.empty() ? "" : " ", keeps);
     }
     return text + Section(kLikeNothing);
@@ -155,14 +155,14 @@ class UndecidedReport {
       const bool one_shape = std::ranges::all_of(
           members, [&](const Entry* member) { return member->tensor.shape() == shape; });
       std::string text =
-          fmt::format(" {}{}", FormatShape(shape), one_shape ? "" : " and other shapes");
+          std::format(" {}{}", FormatShape(shape), one_shape ? "" : " and other shapes");
       if (unknown) {
-        text += fmt::format(": add {} if a Linear, else {}", FlagsFor("--transpose", members),
+        text += std::format(": add {} if a Linear, else {}", FlagsFor("--transpose", members),
                             FlagsFor("--keep", members));
       }
       return text;
     };
-    return fmt::format(
+    return std::format(
         "\n{}{}", kLikenessHeadings[likeness],
         ListGroups(Groups(entries, unknown && entries.size() <= kMaxUngrouped), suffix));
   }

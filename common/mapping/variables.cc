@@ -1,9 +1,11 @@
 #include "common/mapping/variables.h"
 
+#include <format>
+
 #include "common/base/error.h"
 #include "common/base/limits.h"
 #include "common/base/text.h"
-#include "common/io/settings_file.h"
+#include "common/storage/inputs/settings_file.h"
 
 namespace pdconv {
 namespace {
@@ -54,7 +56,7 @@ std::optional<RecipeValue> Variables::Field(const std::string& path) {
   const auto number = field->to_number<int64_t>(error);
   if (!error) return number;
   std::string text = field->is_string()   ? std::string(field->get_string())
-                     : field->is_double() ? fmt::format("{:.15g}", field->get_double())
+                     : field->is_double() ? std::format("{:.15g}", field->get_double())
                                           : SerializeSetting(*field);
   if (text.size() > kMaxNameBytes) {
     Refuse("{} in config.json is over the limit of {} bytes", Quote(path), kMaxNameBytes);

@@ -9,7 +9,7 @@
 #include <variant>
 #include <vector>
 
-#include "common/io/inputs.h"
+#include "common/storage/inputs/inputs.h"
 
 namespace pdconv {
 

@@ -9,9 +9,9 @@
 #include <utility>
 #include <vector>
 
-#include "common/io/inputs.h"
 #include "common/mapping/names.h"
 #include "common/mapping/pattern.h"
+#include "common/storage/inputs/inputs.h"
 #include "common/tensor/table.h"
 
 namespace pdconv {

@@ -1,6 +1,5 @@
 #include "common/mapping/yaml.h"
 
-#include <fmt/format.h>
 #include <yaml-cpp/eventhandler.h>
 #include <yaml-cpp/exceptions.h>
 #include <yaml-cpp/parser.h>
@@ -190,7 +189,7 @@ const std::vector<Yaml>& Yaml::Map() const {
 void Yaml::AllowKeys(std::initializer_list<std::string_view> keys) const {
   for (const Yaml& child : Map()) {
     if (std::ranges::count(keys, child.key) == 0) {
-      Refuse("{} is not a key here; the keys are {}", Quote(child.key), fmt::join(keys, ", "));
+      Refuse("{} is not a key here; the keys are {}", Quote(child.key), Join(keys, ", "));
     }
   }
 }

@@ -3,7 +3,7 @@
 #include <boost/endian/conversion.hpp>
 #include <cstring>
 
-#include "common/tensor/cast.h"
+#include "common/tensor/kernels/cast.h"
 
 namespace pdconv {
 namespace {

@@ -1,9 +1,10 @@
 #include "common/tensor/shape.h"
 
-#include <fmt/format.h>
+#include <format>
 
 #include "common/base/checked.h"
 #include "common/base/limits.h"
+#include "common/base/text.h"
 
 namespace pdconv {
 
@@ -34,6 +35,6 @@ std::vector<int64_t> ContiguousStrides(const Shape& shape, int64_t unit) {
   return strides;
 }
 
-std::string FormatShape(const Shape& shape) { return fmt::format("[{}]", fmt::join(shape, ", ")); }
+std::string FormatShape(const Shape& shape) { return std::format("[{}]", Join(shape, ", ")); }
 
 }  // namespace pdconv

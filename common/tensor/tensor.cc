@@ -1,13 +1,12 @@
 // The views that only rearrange pieces. Reshaping, joining and reading have files of their own.
 #include "common/tensor/tensor.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <ranges>
 
 #include "common/base/checked.h"
 #include "common/base/sizes.h"
+#include "common/base/text.h"
 
 namespace pdconv {
 namespace {
@@ -69,7 +68,7 @@ std::span<const Piece> Tensor::pieces() const {
 
 Tensor Tensor::Permute(const std::vector<int>& order) const {
   if (!std::ranges::is_permutation(order, std::views::iota(0, rank()))) {
-    Refuse("[{}] is not an order of the axes of {}", fmt::join(order, ", "), FormatShape(shape_));
+    Refuse("[{}] is not an order of the axes of {}", Join(order, ", "), FormatShape(shape_));
   }
   const auto reorder = [&]<typename List>(const List& items) {
     List reordered;

@@ -8,7 +8,7 @@
 #include <span>
 #include <vector>
 
-#include "common/io/source.h"
+#include "common/storage/bytes/source.h"
 #include "common/tensor/dtype.h"
 #include "common/tensor/element_op.h"
 #include "common/tensor/shape.h"

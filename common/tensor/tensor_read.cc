@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "common/base/error.h"
-#include "common/tensor/strided_copy.h"
+#include "common/tensor/kernels/strided_copy.h"
 #include "common/tensor/tensor.h"
 
 namespace pdconv {

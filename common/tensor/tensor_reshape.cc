@@ -1,8 +1,9 @@
 #include <algorithm>
 #include <optional>
+#include <utility>
 
 #include "common/base/error.h"
-#include "common/tensor/strided_copy.h"
+#include "common/tensor/kernels/strided_copy.h"
 #include "common/tensor/tensor.h"
 
 namespace pdconv {
@@ -57,7 +58,8 @@ std::optional<Piece::Axes> Restride(const Piece::Axes& old_axes, const Shape& sh
     run /= size;
     stride *= size;
   }
-  return axes;
+  // A copy costs as little as a move here, and GCC 16 warns falsely about moving a small_vector.
+  return std::as_const(axes);
 }
 
 }  // namespace

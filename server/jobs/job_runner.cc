@@ -1,6 +1,6 @@
 #include "server/jobs/job_runner.h"
 
-#include "common/pipeline/jobs.h"
+#include "common/job/jobs.h"
 #include "proto/rpc/errors.h"
 #include "server/jobs/job_messages.h"
 #include "server/support/log.h"
@@ -21,13 +21,13 @@ struct JobRunner::Work {
   Work(const Parts& parts, const std::string& id)
       : request(parts.store.GetRequest(id)),
         conversion(WorkOf(request)),
-        workspace(parts.roots, parts.transfers, id) {
-    workspace.Bind(conversion);
+        request_files(parts.roots, parts.transfers, id) {
+    request_files.Bind(conversion);
   }
 
   v1::SubmitJobRequest request;
   v1::Conversion& conversion;
-  Workspace workspace;
+  RequestFiles request_files;
 };
 
 JobRunner::JobRunner(const Parts& parts, uint64_t request_memory)
@@ -60,8 +60,9 @@ bool JobRunner::Run(const std::string& id, Cancellation& cancellation,
 std::optional<v1::Report> JobRunner::FindPublished(const JobStore::Record& record) {
   if (!record.report) return std::nullopt;
   Work work(parts_, record.job.id());
-  if (!WasPublished(work.conversion, *record.report, work.workspace.files())) return std::nullopt;
-  return Present(work.workspace, *record.report);
+  if (!WasPublished(work.conversion, *record.report, work.request_files.files()))
+    return std::nullopt;
+  return Present(work.request_files, *record.report);
 }
 
 v1::Report JobRunner::Attempt(JobStore::Record& record, Cancellation& cancellation,
@@ -73,37 +74,38 @@ v1::Report JobRunner::Attempt(JobStore::Record& record, Cancellation& cancellati
          "the daemon died during each of this job's {} attempts; see its log and its memory limit",
          kMaxAttempts);
   }
-  const Allowance::Loan loan(request_memory_, record.request_bytes, cancellation);
+  const MemoryQuota::Reservation reservation(request_memory_, record.request_bytes, cancellation);
   Work work(parts_, job.id());
   Start(job);
 
   const auto on_progress = [&](const v1::Progress& progress) {
-    work.workspace.ReserveFor(progress);
+    work.request_files.ReserveFor(progress);
     on_size(progress.total_bytes());
     v1::Job news = job;
     *news.mutable_progress() = progress;
-    parts_.board.Announce(std::move(news));
+    parts_.notifier.Announce(std::move(news));
   };
   const JobContext context{
       .runtime = parts_.runtime,
-      .files = work.workspace.files(),
+      .files = work.request_files.files(),
       .cancellation = cancellation,
       .on_progress = on_progress,
       .resume_key = job.id(),
       .before_publish =
           [&](const v1::Report& report) { parts_.store.NoteReport(job.id(), report); },
-      .announces_disk_use = work.workspace.output_is_download(),
+      .announces_disk_use = work.request_files.output_is_download(),
   };
   const auto run = job.kind() == v1::Job::VERIFY ? Verify : Convert;
-  v1::Report report = PresentErrors(work.workspace, [&] { return run(work.conversion, context); });
-  work.workspace.ReleaseScratch();
-  return Present(work.workspace, std::move(report));
+  v1::Report report =
+      PresentErrors(work.request_files, [&] { return run(work.conversion, context); });
+  work.request_files.ReleaseScratch();
+  return Present(work.request_files, std::move(report));
 }
 
 void JobRunner::RemoveStaging(const std::string& id) {
   try {
     const Work work(parts_, id);
-    RemoveAbandonedStaging(work.conversion, work.workspace.files());
+    RemoveAbandonedStaging(work.conversion, work.request_files.files());
   } catch (const Error& error) {
     Log(Level::kWarning, "staging not removed", {{"job", id}, {"error", error.what()}});
   }
@@ -114,7 +116,7 @@ void JobRunner::Start(v1::Job& job) {
   job.set_attempts(job.attempts() + 1);
   *job.mutable_start_time() = Now();
   parts_.store.Update(job);
-  parts_.board.Announce(job);
+  parts_.notifier.Announce(job);
   Log(Level::kInfo, "job started", {{"job", job.id()}, {"attempt", uint64_t{job.attempts()}}});
 }
 
@@ -123,7 +125,7 @@ void JobRunner::Requeue(v1::Job& job) {
   job.set_state(v1::Job::QUEUED);
   job.set_attempts(job.attempts() - 1);
   parts_.store.Update(job);
-  parts_.board.Announce(job);
+  parts_.notifier.Announce(job);
   Log(Level::kInfo, "job requeued", {{"job", job.id()}});
 }
 
@@ -146,7 +148,7 @@ void JobRunner::Finish(v1::Job& job) {
     const std::string error = rpc::ToStatus(rpc::FromFailure(job.failure())).error_message();
     Log(Level::kWarning, "job failed", {{"job", job.id()}, {"error", error}});
   }
-  parts_.board.Announce(job);
+  parts_.notifier.Announce(job);
 }
 
 }  // namespace pdconv::server

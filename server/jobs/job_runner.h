@@ -6,13 +6,13 @@
 #include <string>
 
 #include "common/base/cancellation.h"
-#include "common/io/file_system.h"
-#include "common/pipeline/runtime.h"
-#include "server/jobs/job_board.h"
+#include "common/runtime/runtime.h"
+#include "common/storage/posix/file_system.h"
+#include "server/jobs/job_notifier.h"
 #include "server/jobs/job_store.h"
 #include "server/metrics.h"
-#include "server/support/allowance.h"
-#include "server/transfers/workspace.h"
+#include "server/support/memory_quota.h"
+#include "server/transfers/request_files.h"
 
 namespace pdconv::server {
 
@@ -33,7 +33,7 @@ class JobRunner {
     const FileSystem& roots;
     TransferSpace& transfers;
     JobStore& store;
-    JobBoard& board;
+    JobNotifier& notifier;
     Metrics& metrics;
   };
 
@@ -58,7 +58,7 @@ class JobRunner {
   void Finish(v1::Job& job);
 
   Parts parts_;
-  Allowance request_memory_;
+  MemoryQuota request_memory_;
 };
 
 }  // namespace pdconv::server

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <format>
 #include <limits>
 
 #include "common/base/sizes.h"
@@ -23,7 +24,7 @@ constexpr uint64_t kPageBytes = kMiB;
 void RequireJob(Rows& rows, const std::string& id) {
   if (rows.Next()) return;
   throw rpc::StatusError(grpc::NOT_FOUND,
-                         fmt::format("there is no job {}; it may have expired", Quote(id)));
+                         std::format("there is no job {}; it may have expired", Quote(id)));
 }
 
 // A page token is the number of the first job on its page.

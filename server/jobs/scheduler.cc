@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <format>
 
 #include "proto/rpc/errors.h"
 #include "server/support/log.h"
@@ -25,7 +26,7 @@ bool Scheduler::Admit(const std::string& id, Lane lane, Holds holds,
   if (entries_.size() - running_ >= max_queue_) {
     throw rpc::StatusError(
         grpc::RESOURCE_EXHAUSTED,
-        fmt::format("the daemon's queue is full (--max-queue {}); try again later", max_queue_));
+        std::format("the daemon's queue is full (--max-queue {}); try again later", max_queue_));
   }
   Entry& entry = entries_[id] = {id, lane, std::move(holds)};
   lock.unlock();

@@ -6,14 +6,15 @@
 
 namespace pdconv::server {
 
-JobStream::JobStream(JobBoard& board, std::string id, std::atomic<size_t>& open)
-    : board_(board), id_(std::move(id)), open_(open) {}
+JobStream::JobStream(JobNotifier& notifier, std::string id, std::atomic<size_t>& open)
+    : notifier_(notifier), id_(std::move(id)), open_(open) {}
 
-JobStream* JobStream::Open(JobBoard& board, const std::string& id, std::atomic<size_t>& open) {
-  const std::shared_ptr<JobStream> stream(new JobStream(board, id, open));
+JobStream* JobStream::Open(JobNotifier& notifier, const std::string& id,
+                           std::atomic<size_t>& open) {
+  const std::shared_ptr<JobStream> stream(new JobStream(notifier, id, open));
   stream->self_ = stream;
   ++open;
-  board.Watch(id, stream);
+  notifier.Watch(id, stream);
   return stream.get();
 }
 
@@ -56,7 +57,7 @@ void JobStream::OnCancel() { Close(grpc::Status::CANCELLED); }
 void JobStream::OnDone() {
   --open_;
   const std::shared_ptr<JobStream> self = std::move(self_);
-  board_.Unwatch(id_, self);
+  notifier_.Unwatch(id_, self);
 }
 
 void JobStream::Advance(std::unique_lock<std::mutex>& lock) {

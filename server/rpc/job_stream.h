@@ -9,16 +9,16 @@
 #include <optional>
 #include <string>
 
-#include "server/jobs/job_board.h"
+#include "server/jobs/job_notifier.h"
 
 namespace pdconv::server {
 
 // One WatchJob call. It takes no thread, and holds two states at most: the one being sent and the
 // newest. It lives until gRPC is done with it.
-class JobStream : public grpc::ServerWriteReactor<v1::Job>, public Watcher {
+class JobStream : public grpc::ServerWriteReactor<v1::Job>, public JobSubscriber {
  public:
   // Counts itself in `open` until it is done.
-  static JobStream* Open(JobBoard& board, const std::string& id, std::atomic<size_t>& open);
+  static JobStream* Open(JobNotifier& notifier, const std::string& id, std::atomic<size_t>& open);
   // A stream that ends at once.
   static grpc::ServerWriteReactor<v1::Job>* Refused(const grpc::Status& reason);
 
@@ -26,7 +26,7 @@ class JobStream : public grpc::ServerWriteReactor<v1::Job>, public Watcher {
   void Close(const grpc::Status& reason) override;
 
  private:
-  JobStream(JobBoard& board, std::string id, std::atomic<size_t>& open);
+  JobStream(JobNotifier& notifier, std::string id, std::atomic<size_t>& open);
 
   void OnWriteDone(bool ok) override;
   void OnCancel() override;
@@ -34,7 +34,7 @@ class JobStream : public grpc::ServerWriteReactor<v1::Job>, public Watcher {
   // Starts the next write, or ends the call, unless a write is under way. Lets go of `lock`.
   void Advance(std::unique_lock<std::mutex>& lock);
 
-  JobBoard& board_;
+  JobNotifier& notifier_;
   const std::string id_;
   std::atomic<size_t>& open_;
   std::shared_ptr<JobStream> self_;

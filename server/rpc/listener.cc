@@ -1,6 +1,5 @@
 #include "server/rpc/listener.h"
 
-#include <fmt/format.h>
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/grpcpp.h>
 #include <sys/socket.h>
@@ -10,10 +9,11 @@
 #include <algorithm>
 #include <climits>
 #include <filesystem>
+#include <format>
 
 #include "common/base/error.h"
 #include "common/base/text.h"
-#include "common/io/file_system.h"
+#include "common/storage/posix/file_system.h"
 #include "grpc/health/v1/health.pb.h"
 #include "proto/rpc/conventions.h"
 #include "server/support/files.h"
@@ -151,14 +151,14 @@ void Listener::Start(grpc::Service& service, const MemoryShares& shares) {
   umask(usual_mask);
   if (!server_) {
     Fail(ErrorKind::kRetry, "cannot listen on {}: the address is taken or not this machine's{}",
-         Quote(fmt::format("{}", fmt::join(settings_.listen, ", "))),
+         Quote(std::format("{}", Join(settings_.listen, ", "))),
          settings_.tls_cert.empty() ? "" : ", or the TLS files are not a matching PEM set");
   }
   server_->GetHealthCheckService()->SetServingStatus("pdconv.v1.Converter", true);
   for (size_t i = 0; i < ports.size(); ++i) {
     std::string address = settings_.listen[i];
     if (!address.starts_with(kUnixPrefix)) {
-      address = fmt::format("{}:{}", address.substr(0, address.rfind(':')), ports[i]);
+      address = std::format("{}:{}", address.substr(0, address.rfind(':')), ports[i]);
     }
     Log(Level::kInfo, "listening", {{"address", address}});
   }

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "common/io/os.h"
+#include "common/storage/posix/os.h"
 #include "server/memory_shares.h"
 #include "server/settings.h"
 

@@ -1,7 +1,7 @@
 #include "server/rpc/service.h"
 
 #include "common/base/random_id.h"
-#include "common/pipeline/jobs.h"
+#include "common/job/jobs.h"
 #include "pdconv/v1/converter.grpc.pb.h"
 #include "proto/rpc/conventions.h"
 #include "server/jobs/job_messages.h"
@@ -28,11 +28,11 @@ using ServiceBase =
 
 class ConverterService final : public ServiceBase {
  public:
-  ConverterService(const JobRunner::Parts& parts, JobDesk& desk, Gate& gate,
+  ConverterService(const JobRunner::Parts& parts, JobIntake& intake, CallTracker& tracker,
                    const MemoryShares& shares, std::function<v1::Info()> info)
       : parts_(parts),
-        desk_(desk),
-        gate_(gate),
+        intake_(intake),
+        tracker_(tracker),
         info_(std::move(info)),
         shares_(shares),
         requests_(shares.requests),
@@ -43,47 +43,47 @@ class ConverterService final : public ServiceBase {
       ServerContext* context,
       grpc::ServerUnaryStreamer<v1::SubmitJobRequest, v1::Job>* stream) override {
     return Handle(context, [&] {
-      Gate::Call call(gate_, *context, /*is_stream=*/false);
+      CallTracker::Call call(tracker_, *context, /*is_stream=*/false);
       v1::SubmitJobRequest request;
-      const auto loan = ReadRequest(call, *stream, request);
-      const v1::Job job = desk_.Submit(std::move(request));
+      const auto reservation = ReadRequest(call, *stream, request);
+      const v1::Job job = intake_.Submit(std::move(request));
       stream->WriteLast(job, {});
     });
   }
 
   Status GetJob(ServerContext* context, const v1::JobRequest* request, v1::Job* job) override {
-    return Handle(context,
-                  [&] { *job = parts_.board.WithProgress(parts_.store.Get(request->job_id())); });
+    return Handle(
+        context, [&] { *job = parts_.notifier.WithProgress(parts_.store.Get(request->job_id())); });
   }
 
   grpc::ServerWriteReactor<v1::Job>* WatchJob(grpc::CallbackServerContext* context,
                                               const v1::JobRequest* request) override {
     const Status admitted = Handle(context, [&] {
-      if (gate_.closed()) throw Stopping();
+      if (tracker_.closed()) throw Stopping();
       if (watchers_ >= shares_.max_watchers) throw TooBusy();
     });
     if (!admitted.ok()) return JobStream::Refused(admitted);
-    return JobStream::Open(parts_.board, request->job_id(), watchers_);
+    return JobStream::Open(parts_.notifier, request->job_id(), watchers_);
   }
 
   Status CancelJob(ServerContext* context, const v1::JobRequest* request, v1::Job* job) override {
-    return Handle(context, [&] { *job = desk_.Cancel(request->job_id()); });
+    return Handle(context, [&] { *job = intake_.Cancel(request->job_id()); });
   }
 
   Status ListJobs(ServerContext* context, const v1::ListJobsRequest* request,
                   v1::ListJobsResponse* page) override {
     return Handle(context, [&] {
-      Gate::Call call(gate_, *context, /*is_stream=*/false);
-      const Allowance::Loan loan(listings_, kPieceMemory, call.cancellation());
+      CallTracker::Call call(tracker_, *context, /*is_stream=*/false);
+      const MemoryQuota::Reservation reservation(listings_, kPieceMemory, call.cancellation());
       *page = parts_.store.List(*request);
-      for (v1::Job& job : *page->mutable_jobs()) job = parts_.board.WithProgress(std::move(job));
+      for (v1::Job& job : *page->mutable_jobs()) job = parts_.notifier.WithProgress(std::move(job));
     });
   }
 
   Status Inspect(ServerContext* context, const v1::Inspection* request,
                  grpc::ServerWriter<v1::ListingResponse>* stream) override {
     return Handle(context, [&] {
-      Gate::Call call(gate_, *context, /*is_stream=*/true);
+      CallTracker::Call call(tracker_, *context, /*is_stream=*/true);
       v1::Inspection inspection = *request;
       SendListing(call, *stream, inspection, pdconv::Inspect);
     });
@@ -93,9 +93,9 @@ class ConverterService final : public ServiceBase {
       ServerContext* context,
       grpc::ServerSplitStreamer<v1::Conversion, v1::ListingResponse>* stream) override {
     return Handle(context, [&] {
-      Gate::Call call(gate_, *context, /*is_stream=*/true);
+      CallTracker::Call call(tracker_, *context, /*is_stream=*/true);
       v1::Conversion conversion;
-      const auto loan = ReadRequest(call, *stream, conversion);
+      const auto reservation = ReadRequest(call, *stream, conversion);
       SendListing(call, *stream, conversion, pdconv::DryRun);
     });
   }
@@ -118,8 +118,8 @@ class ConverterService final : public ServiceBase {
   Status WriteUpload(ServerContext* context, grpc::ServerReader<v1::WriteUploadRequest>* stream,
                      v1::Upload* upload) override {
     return Handle(context, [&] {
-      Gate::Call call(gate_, *context, /*is_stream=*/true);
-      const Allowance::Loan loan(transfers_, kTransferMemory, call.cancellation());
+      CallTracker::Call call(tracker_, *context, /*is_stream=*/true);
+      const MemoryQuota::Reservation reservation(transfers_, kTransferMemory, call.cancellation());
       v1::WriteUploadRequest request;
       const auto receive = [&] { return call.Await([&] { return stream->Read(&request); }); };
       if (!receive()) Fail(ErrorKind::kUsage, "the stream ended before it named an upload");
@@ -145,11 +145,11 @@ class ConverterService final : public ServiceBase {
   Status Download(ServerContext* context, const v1::DownloadRequest* request,
                   grpc::ServerWriter<v1::DownloadResponse>* stream) override {
     return Handle(context, [&] {
-      Gate::Call call(gate_, *context, /*is_stream=*/true);
+      CallTracker::Call call(tracker_, *context, /*is_stream=*/true);
       const v1::Job job = parts_.store.Get(request->job_id());
-      const Allowance::Loan loan(transfers_,
-                                 kTransferMemory + job.report().file_count() * kListedFileMemory,
-                                 call.cancellation());
+      const MemoryQuota::Reservation reservation(
+          transfers_, kTransferMemory + job.report().file_count() * kListedFileMemory,
+          call.cancellation());
       DownloadReader reader(parts_.transfers, job);
       reader.SkipTo(request->start(), call.cancellation());
       while (!reader.done()) {
@@ -178,12 +178,12 @@ class ConverterService final : public ServiceBase {
   // Every call goes through here.
   Status Handle(const grpc::ServerContextBase* context, const std::function<void()>& handler) {
     try {
-      gate_.Authenticate(*context);
+      tracker_.Authenticate(*context);
       handler();
       return Status::OK;
     } catch (...) {
       Status status = rpc::CurrentStatus();
-      if (status.error_code() == grpc::CANCELLED && gate_.closed()) {
+      if (status.error_code() == grpc::CANCELLED && tracker_.closed()) {
         status = rpc::ToStatus(Stopping());
       }
       parts_.metrics.CountRefused(status.error_code());
@@ -192,35 +192,36 @@ class ConverterService final : public ServiceBase {
   }
 
   template <typename Stream, typename Request>
-  std::unique_ptr<Allowance::Loan> ReadRequest(Gate::Call& call, Stream& stream, Request& request) {
-    auto loan = std::make_unique<Allowance::Loan>(requests_, kMessageCopies * shares_.max_request,
-                                                  call.cancellation());
+  std::unique_ptr<MemoryQuota::Reservation> ReadRequest(CallTracker::Call& call, Stream& stream,
+                                                        Request& request) {
+    auto reservation = std::make_unique<MemoryQuota::Reservation>(
+        requests_, kMessageCopies * shares_.max_request, call.cancellation());
     if (!call.Await([&] { return stream.Read(&request); })) {
       Fail(ErrorKind::kUsage, "the request is unreadable: its text must be UTF-8");
     }
-    loan->ShrinkTo(kMessageCopies * request.ByteSizeLong());
-    return loan;
+    reservation->ShrinkTo(kMessageCopies * request.ByteSizeLong());
+    return reservation;
   }
 
   template <typename Stream, typename Message>
-  static void Send(Gate::Call& call, Stream& stream, const Message& message) {
+  static void Send(CallTracker::Call& call, Stream& stream, const Message& message) {
     if (call.Await([&] { return stream.Write(message); })) return;
     Fail(ErrorKind::kCancelled, "the caller has left");
   }
 
   template <typename Stream, typename Request, typename Lister>
-  void SendListing(Gate::Call& call, Stream& stream, Request& request, const Lister& list) {
-    Workspace workspace(parts_.roots, parts_.transfers, RandomId());
+  void SendListing(CallTracker::Call& call, Stream& stream, Request& request, const Lister& list) {
+    RequestFiles request_files(parts_.roots, parts_.transfers, RandomId());
     const auto send_piece = [&](const v1::Listing& piece) {
-      const Allowance::Loan loan(listings_, kPieceMemory, call.cancellation());
+      const MemoryQuota::Reservation reservation(listings_, kPieceMemory, call.cancellation());
       v1::ListingResponse response;
-      *response.mutable_listing() = Present(workspace, piece);
+      *response.mutable_listing() = Present(request_files, piece);
       Send(call, stream, response);
     };
     try {
-      workspace.Bind(request);
-      const JobContext context{parts_.runtime, workspace.files(), call.cancellation()};
-      PresentErrors(workspace, [&] { list(request, context, send_piece); });
+      request_files.Bind(request);
+      const JobContext context{parts_.runtime, request_files.files(), call.cancellation()};
+      PresentErrors(request_files, [&] { list(request, context, send_piece); });
     } catch (const Error& error) {
       if (error.kind() == ErrorKind::kCancelled) throw;
       v1::ListingResponse response;
@@ -231,22 +232,23 @@ class ConverterService final : public ServiceBase {
   }
 
   JobRunner::Parts parts_;
-  JobDesk& desk_;
-  Gate& gate_;
+  JobIntake& intake_;
+  CallTracker& tracker_;
   const std::function<v1::Info()> info_;
   const MemoryShares shares_;
   std::atomic<size_t> watchers_ = 0;
-  Allowance requests_;
-  Allowance transfers_;
-  Allowance listings_;
+  MemoryQuota requests_;
+  MemoryQuota transfers_;
+  MemoryQuota listings_;
 };
 
 }  // namespace
 
-std::unique_ptr<grpc::Service> MakeConverterService(const JobRunner::Parts& parts, JobDesk& desk,
-                                                    Gate& gate, const MemoryShares& shares,
+std::unique_ptr<grpc::Service> MakeConverterService(const JobRunner::Parts& parts,
+                                                    JobIntake& intake, CallTracker& tracker,
+                                                    const MemoryShares& shares,
                                                     std::function<v1::Info()> info) {
-  return std::make_unique<ConverterService>(parts, desk, gate, shares, std::move(info));
+  return std::make_unique<ConverterService>(parts, intake, tracker, shares, std::move(info));
 }
 
 }  // namespace pdconv::server

@@ -3,9 +3,9 @@
 #include <functional>
 #include <memory>
 
-#include "server/jobs/job_desk.h"
+#include "server/jobs/job_intake.h"
 #include "server/memory_shares.h"
-#include "server/rpc/gate.h"
+#include "server/rpc/call_tracker.h"
 
 namespace grpc {
 class Service;
@@ -14,8 +14,9 @@ class Service;
 namespace pdconv::server {
 
 // The handlers of pdconv.v1.Converter.
-std::unique_ptr<grpc::Service> MakeConverterService(const JobRunner::Parts& parts, JobDesk& desk,
-                                                    Gate& gate, const MemoryShares& shares,
+std::unique_ptr<grpc::Service> MakeConverterService(const JobRunner::Parts& parts,
+                                                    JobIntake& intake, CallTracker& tracker,
+                                                    const MemoryShares& shares,
                                                     std::function<v1::Info()> info);
 
 }  // namespace pdconv::server

@@ -1,8 +1,10 @@
 #include "server/support/database.h"
 
+#include <format>
+
 #include "common/base/error.h"
 #include "common/base/text.h"
-#include "common/io/file_system.h"
+#include "common/storage/posix/file_system.h"
 #include "server/support/files.h"
 
 namespace pdconv::server {
@@ -57,7 +59,7 @@ Connection OpenForWriting(const std::string& path) {
   connection.RunScript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL");
   if (version == 0) {
     connection.RunScript(
-        fmt::format("BEGIN; {} PRAGMA user_version = {}; COMMIT", kSchema, kSchemaVersion));
+        std::format("BEGIN; {} PRAGMA user_version = {}; COMMIT", kSchema, kSchemaVersion));
   }
   return connection;
 }

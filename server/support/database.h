@@ -8,7 +8,7 @@
 #include <string>
 #include <thread>
 
-#include "common/io/os.h"
+#include "common/storage/posix/os.h"
 #include "server/support/sqlite.h"
 
 namespace pdconv::server {

@@ -10,7 +10,7 @@
 
 #include "common/base/error.h"
 #include "common/base/text.h"
-#include "common/io/file_system.h"
+#include "common/storage/posix/file_system.h"
 
 namespace pdconv::server {
 namespace {

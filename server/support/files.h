@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "common/io/os.h"
+#include "common/storage/posix/os.h"
 
 namespace pdconv::server {
 

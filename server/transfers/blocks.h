@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "common/base/sizes.h"
-#include "common/io/staged_file.h"
+#include "common/storage/publishing/staged_file.h"
 
 namespace pdconv::server {
 

@@ -1,10 +1,11 @@
 #include "server/transfers/download.h"
 
+#include <format>
 #include <span>
 #include <utility>
 
-#include "common/io/checksum.h"
-#include "common/io/file_system.h"
+#include "common/storage/bytes/checksum.h"
+#include "common/storage/posix/file_system.h"
 #include "proto/rpc/conventions.h"
 #include "proto/rpc/errors.h"
 
@@ -20,7 +21,7 @@ DownloadReader::DownloadReader(TransferSpace& space, const v1::Job& job)
   if (!transfer_) {
     throw rpc::StatusError(
         grpc::NOT_FOUND,
-        fmt::format("job {} has no download: it made none, or that was deleted or has expired",
+        std::format("job {} has no download: it made none, or that was deleted or has expired",
                     job.id()));
   }
   files_ = FilesBelow(transfer_->files());

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "common/io/staged_file.h"
+#include "common/storage/publishing/staged_file.h"
 #include "server/transfers/blocks.h"
 
 namespace pdconv::server {

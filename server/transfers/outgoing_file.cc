@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "common/io/file_system.h"
+#include "common/storage/posix/file_system.h"
 #include "proto/rpc/conventions.h"
 
 namespace pdconv::server {

@@ -6,7 +6,7 @@
 #include <span>
 #include <string>
 
-#include "common/io/os.h"
+#include "common/storage/posix/os.h"
 #include "server/transfers/blocks.h"
 
 namespace pdconv::server {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <climits>
+#include <format>
 #include <ranges>
 #include <vector>
 
@@ -77,7 +78,7 @@ std::shared_ptr<Transfer> TransferSpace::FindOrCreate(const std::string& name) {
   if (count() >= limits_.count) {
     throw rpc::StatusError(
         grpc::RESOURCE_EXHAUSTED,
-        fmt::format("the daemon holds its limit of {} uploads and downloads; try again later",
+        std::format("the daemon holds its limit of {} uploads and downloads; try again later",
                     limits_.count));
   }
   auto transfer = std::make_shared<Transfer>(folder_ + "/" + name);
@@ -102,7 +103,7 @@ void TransferSpace::Reserve(Transfer& transfer, uint64_t bytes, uint64_t file_co
   }
   throw rpc::StatusError(
       grpc::RESOURCE_EXHAUSTED,
-      fmt::format("the daemon has no room for {} more: {} of its --transfer-quota of {} is taken; "
+      std::format("the daemon has no room for {} more: {} of its --transfer-quota of {} is taken; "
                   "try again later",
                   FormatSize(wanted), FormatSize(in_use_), FormatSize(limits_.quota)));
 }
@@ -169,7 +170,7 @@ bool TransferSpace::IsDue(const std::shared_ptr<Transfer>& transfer) const {
 
 void TransferSpace::Remove(const std::string& name) {
   // Renamed first, so that a kill never leaves half a transfer under its name.
-  const std::string trash = fmt::format("{}/{}{}", folder_, kTrashPrefix, RandomId());
+  const std::string trash = std::format("{}/{}{}", folder_, kTrashPrefix, RandomId());
   {
     const std::scoped_lock lock(folders_mutex_, mutex_);
     const auto found = transfers_.find(name);

@@ -6,10 +6,11 @@
 #include <cctype>
 #include <cerrno>
 #include <filesystem>
+#include <format>
 
 #include "common/base/text.h"
-#include "common/io/checksum.h"
-#include "common/io/file_system.h"
+#include "common/storage/bytes/checksum.h"
+#include "common/storage/posix/file_system.h"
 #include "proto/rpc/conventions.h"
 #include "proto/rpc/errors.h"
 #include "server/support/files.h"
@@ -33,7 +34,7 @@ std::string UploadName(const std::string& id) {
 [[noreturn]] void FailNoUpload(const std::string& id) {
   throw rpc::StatusError(
       grpc::NOT_FOUND,
-      fmt::format("there is no upload {}; it may have expired, so upload it again", Quote(id)));
+      std::format("there is no upload {}; it may have expired, so upload it again", Quote(id)));
 }
 
 std::optional<v1::Upload> LoadRecord(const Transfer& transfer) {
@@ -123,7 +124,7 @@ void UploadWriter::Append(const v1::Chunk& chunk) {
   if (Crc32(state_.crc32(), std::as_bytes(std::span(chunk.data()))) != chunk.crc32()) {
     throw rpc::StatusError(
         grpc::DATA_LOSS,
-        fmt::format("{} fails its checksum at byte {}: it was damaged on the way, or has changed "
+        std::format("{} fails its checksum at byte {}: it was damaged on the way, or has changed "
                     "since the upload began",
                     Quote(chunk.path()), chunk.position().offset()));
   }

@@ -3,6 +3,7 @@
 #include <grpcpp/create_channel.h>
 
 #include <filesystem>
+#include <format>
 #include <fstream>
 #include <random>
 
@@ -16,9 +17,9 @@ std::string SafetensorsHeader(uint64_t size, size_t count, bool matrices) {
   std::string json;
   for (size_t i = 0; i < count; ++i) {
     // Letters, since messages fold names that differ only in their digits.
-    std::string name = fmt::format("{:06}", i);
+    std::string name = std::format("{:06}", i);
     for (char& digit : name) digit = static_cast<char>(digit - '0' + 'a');
-    json += fmt::format(
+    json += std::format(
         R"({}"model.layers.{}.weight":{{"dtype":"F32","shape":[{}{}],"data_offsets":[{},{}]}})",
         i == 0 ? '{' : ',', name, matrices ? "1," : "", each / 4, i * each, (i + 1) * each);
   }
@@ -179,7 +180,7 @@ std::vector<std::string> DaemonTest::NamesIn(const std::string& folder) const {
 }
 
 void DaemonTest::ExpectPeakMemoryUnder(uint64_t bytes) {
-  const std::string status = ReadFile(fmt::format("/proc/{}/status", daemon_->process().pid()));
+  const std::string status = ReadFile(std::format("/proc/{}/status", daemon_->process().pid()));
   EXPECT_LT(std::stoull(status.substr(status.find("VmHWM:") + 6)) * kKiB, bytes);
 }
 

@@ -1,5 +1,6 @@
 // Fails the Nth system call of a daemon's job for every N, and cuts the power to its store.
 #include <filesystem>
+#include <format>
 #include <fstream>
 
 #include "tests/server/caller.h"
@@ -64,7 +65,7 @@ class FailingCalls : public DaemonTest {
   void FailEach(const std::string& folder, const std::string& call) {
     for (const bool permanently : {false, true}) {
       int nth = 1;
-      while (RunJobWith(folder, fmt::format("{} {} {}", call, nth, permanently ? INT_MAX : nth))) {
+      while (RunJobWith(folder, std::format("{} {} {}", call, nth, permanently ? INT_MAX : nth))) {
         ASSERT_FALSE(HasFailure());
         ++nth;
       }

@@ -2,6 +2,7 @@
 #include <grpcpp/create_channel.h>
 
 #include <atomic>
+#include <format>
 #include <thread>
 
 #include "tests/server/caller.h"
@@ -27,7 +28,7 @@ TEST_F(Load, ASmallJobPassesHugeOnesOfKnownAndUnknownSize) {
   root_.Write("model.safetensors.index.json",
               R"({"weight_map": {"model.layers.aaaaaa.weight": "shard.safetensors"}})");
   for (int i = 0; i < 24; ++i) {
-    v1::Conversion huge = SlowAndLarge(fmt::format("{}.pdparams", i));
+    v1::Conversion huge = SlowAndLarge(std::format("{}.pdparams", i));
     if (i % 2 == 0) huge.set_input("model.safetensors.index.json");
     caller_->Submit(huge);
   }
@@ -72,7 +73,7 @@ TEST_F(Load, SeveralHugePlansTakeTurnsInTheMemory) {
   Start({"--memory", "512MiB"});
   WriteSparseCheckpoint(root_ / "many.safetensors", 4 * kManyTensors, kManyTensors);
   InParallel(5, [&](int i) {
-    EXPECT_THAT(caller_->Convert(Converting("many.safetensors", fmt::format("{}.pdparams", i))),
+    EXPECT_THAT(caller_->Convert(Converting("many.safetensors", std::format("{}.pdparams", i))),
                 Succeeded());
   });
   ExpectPeakMemoryUnder(512 * kMiB);

@@ -5,7 +5,7 @@
 #include <mutex>
 #include <string_view>
 
-#include "common/io/os.h"
+#include "common/storage/posix/os.h"
 
 namespace pdconv::testing {
 

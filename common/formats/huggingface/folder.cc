@@ -1,7 +1,5 @@
 #include "common/formats/huggingface/folder.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <array>
 #include <boost/algorithm/string/predicate.hpp>
@@ -13,7 +11,7 @@
 #include "common/formats/paddle/fluid.h"
 #include "common/formats/paddle/v1.h"
 #include "common/formats/safetensors/reader.h"
-#include "common/io/settings_file.h"
+#include "common/storage/inputs/settings_file.h"
 
 namespace pdconv::huggingface {
 namespace {
@@ -125,7 +123,7 @@ std::string ListCandidates(std::span<const Candidate> candidates) {
     names.push_back(Quote(candidate.name));
   }
   if (candidates.size() > names.size()) names.emplace_back("...");
-  return fmt::to_string(fmt::join(names, ", "));
+  return Join(names, ", ");
 }
 
 // Shards without their index must not give way to an earlier output, or to nothing at all.

@@ -2,10 +2,11 @@
 
 #include <algorithm>
 #include <charconv>
+#include <format>
 #include <map>
 
 #include "common/base/text.h"
-#include "common/formats/json/walk.h"
+#include "common/formats/containers/json/walk.h"
 #include "common/formats/names.h"
 
 namespace pdconv::huggingface {
@@ -58,7 +59,7 @@ void CheckAgreement(std::vector<std::string> listed, const Table& table, std::st
 // "model-00002-of-00003.bin" without its own number.
 std::string SeriesOf(std::string_view shard) {
   const size_t of = shard.rfind(kOf);
-  return fmt::format("{}{}", shard.substr(0, shard.rfind('-', of - 1)), shard.substr(of));
+  return std::format("{}{}", shard.substr(0, shard.rfind('-', of - 1)), shard.substr(of));
 }
 
 void CheckNoUnlistedShard(const WeightMap& map, const Input& index) {

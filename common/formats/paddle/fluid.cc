@@ -8,7 +8,7 @@
 #include "common/formats/literals.h"
 #include "common/formats/names.h"
 #include "common/formats/path_names.h"
-#include "common/io/byte_reader.h"
+#include "common/storage/bytes/byte_reader.h"
 #include "paddle/messages.pb.h"
 
 namespace pdconv::paddle {

@@ -4,11 +4,12 @@
 #include <array>
 #include <boost/json/parse.hpp>
 #include <boost/json/serialize.hpp>
+#include <format>
 #include <map>
 
 #include "common/base/error.h"
 #include "common/base/text.h"
-#include "common/io/settings_file.h"
+#include "common/storage/inputs/settings_file.h"
 
 namespace pdconv::paddle {
 namespace {
@@ -71,7 +72,7 @@ class ModelFolder {
 OutputFile LayOutObject(std::string_view name, const JsonObject& object) {
   std::string text;
   for (const auto& field : object) {
-    text += fmt::format("{}\n  {}: {}", text.empty() ? '{' : ',',
+    text += std::format("{}\n  {}: {}", text.empty() ? '{' : ',',
                         boost::json::serialize(field.key()), SerializeSetting(field.value()));
   }
   return {std::string(name), {{text + "\n}\n"}}};

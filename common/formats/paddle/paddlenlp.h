@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "common/io/inputs.h"
+#include "common/storage/inputs/inputs.h"
 #include "common/tensor/output.h"
 #include "common/tensor/table.h"
 

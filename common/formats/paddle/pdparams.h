@@ -4,7 +4,7 @@
 #include <span>
 #include <string_view>
 
-#include "common/formats/pickle/value.h"
+#include "common/formats/containers/pickle/value.h"
 #include "common/formats/reader.h"
 #include "common/tensor/output.h"
 #include "common/tensor/table.h"

@@ -2,12 +2,13 @@
 
 #include <algorithm>
 #include <boost/unordered/unordered_flat_map.hpp>
+#include <format>
 #include <unordered_map>
 
 #include "common/base/text.h"
+#include "common/formats/containers/pickle/numpy.h"
+#include "common/formats/containers/pickle/pickle_tree.h"
 #include "common/formats/paddle/pdparams.h"
-#include "common/formats/pickle/numpy.h"
-#include "common/formats/pickle/pickle_tree.h"
 
 namespace pdconv::paddle {
 namespace {
@@ -55,7 +56,7 @@ class PdparamsTree final : public pickle::PickleTree {
   Entry Describe(Node tensor, Node /*owner*/, std::string_view key) const override {
     using pickle::UInt16Means;
     const SavedTensor saved = *AsSavedTensor(ValueOf(tensor));
-    Entry entry = DescribeArray(saved.array, fmt::format("{}, tensor {}", Quote(path_), Quote(key)),
+    Entry entry = DescribeArray(saved.array, std::format("{}, tensor {}", Quote(path_), Quote(key)),
                                 is_paddles_ ? UInt16Means::kBFloat16 : UInt16Means::kUInt16);
     if (saved.internal_name) entry.internal_name = saved.internal_name->AsText();
     return entry;

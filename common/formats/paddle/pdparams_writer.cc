@@ -4,17 +4,16 @@
 //   file  = PROTO 4, EMPTY_DICT, { name array SETITEM }, STOP
 //   array = _reconstruct(ndarray, (0,), b'b'), BUILD with (1, shape, dtype, False, payload)
 
-#include <fmt/core.h>
-
 #include <bitset>
+#include <format>
 #include <functional>
 #include <utility>
 
 #include "common/base/error.h"
 #include "common/base/text.h"
+#include "common/formats/containers/pickle/opcode.h"
 #include "common/formats/literals.h"
 #include "common/formats/paddle/pdparams.h"
-#include "common/formats/pickle/opcode.h"
 
 namespace pdconv::paddle {
 namespace {
@@ -73,7 +72,7 @@ class ArrayDictPickler {
 
   void Global(std::string_view module, std::string_view name) {
     Emit(kGlobal);
-    bytes_ += fmt::format("{}\n{}\n", module, name);
+    bytes_ += std::format("{}\n{}\n", module, name);
   }
 
   void String(std::string_view text) {
@@ -118,7 +117,7 @@ class ArrayDictPickler {
   void Type(DType dtype) {
     Memoized(static_cast<int>(dtype), [&] {
       Global("numpy", "dtype");
-      String(fmt::format("{}{}", NumpyKind(dtype), ElementBytes(dtype)));
+      String(std::format("{}{}", NumpyKind(dtype), ElementBytes(dtype)));
       Emit(kNewFalse, kNewTrue, kTuple3, kReduce, kMark, kBinInt1, 3);
       String(ElementBytes(dtype) == 1 ? "|" : "<");
       Emit(kNone, kNone, kNone);

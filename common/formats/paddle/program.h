@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "common/io/inputs.h"
+#include "common/storage/inputs/inputs.h"
 #include "common/tensor/shape.h"
 
 namespace pdconv::paddle {

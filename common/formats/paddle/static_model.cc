@@ -4,9 +4,9 @@
 #include <unordered_map>
 
 #include "common/base/text.h"
+#include "common/formats/containers/pickle/machine.h"
 #include "common/formats/paddle/fluid.h"
 #include "common/formats/paddle/program.h"
-#include "common/formats/pickle/machine.h"
 
 namespace pdconv::paddle {
 namespace {

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include <algorithm>
+#include <format>
 #include <set>
 
 #include "common/base/limits.h"
@@ -34,7 +35,7 @@ class TensorFolder {
     }
     if (input_.Holds(kOldProgramName)) CheckAgainstProgram();
     if (!others_.empty()) {
-      table.notes.push_back(fmt::format("left out {} with no tensor, such as {}",
+      table.notes.push_back(std::format("left out {} with no tensor, such as {}",
                                         Count(others_.size(), "file"), Quote(others_.front())));
     }
     return std::move(checkpoint_);

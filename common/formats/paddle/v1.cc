@@ -4,7 +4,7 @@
 #include "common/base/text.h"
 #include "common/formats/literals.h"
 #include "common/formats/path_names.h"
-#include "common/io/byte_reader.h"
+#include "common/storage/bytes/byte_reader.h"
 
 namespace pdconv::paddle {
 

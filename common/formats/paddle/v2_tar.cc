@@ -1,14 +1,15 @@
 #include "common/formats/paddle/v2_tar.h"
 
 #include <algorithm>
+#include <format>
 #include <unordered_map>
 
 #include "common/base/checked.h"
 #include "common/base/text.h"
+#include "common/formats/containers/tar/tar_reader.h"
+#include "common/formats/containers/tar/tar_writer.h"
 #include "common/formats/paddle/v1.h"
 #include "common/formats/path_names.h"
-#include "common/formats/tar/tar_reader.h"
-#include "common/formats/tar/tar_writer.h"
 #include "paddle/messages.pb.h"
 
 namespace pdconv::paddle {
@@ -67,7 +68,7 @@ std::optional<Checkpoint> ReadV2Tar(const Input& input) {
   const auto stray = std::ranges::find_if(
       members, [&](const TarMember& member) { return unread.contains(member.name); });
   if (stray != members.end()) {
-    checkpoint.table.notes.push_back(fmt::format("left out {} with no {} beside it, such as {}",
+    checkpoint.table.notes.push_back(std::format("left out {} with no {} beside it, such as {}",
                                                  Count(unread.size(), "member"), kConfigSuffix,
                                                  Quote(stray->name)));
   }

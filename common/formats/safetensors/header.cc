@@ -1,10 +1,11 @@
 #include "common/formats/safetensors/header.h"
 
 #include <algorithm>
+#include <format>
 
 #include "common/base/limits.h"
 #include "common/base/text.h"
-#include "common/formats/json/walk.h"
+#include "common/formats/containers/json/walk.h"
 #include "common/formats/names.h"
 
 namespace pdconv::safetensors {
@@ -26,7 +27,7 @@ class HeaderBuilder {
     } else if (path.size() == 1) {
       Start(path[0]);
     } else if (!AddField(event)) {
-      RefuseEntry(path[0], fmt::format("its {} is not valid", path[1]));
+      RefuseEntry(path[0], std::format("its {} is not valid", path[1]));
     }
   }
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "common/io/inputs.h"
+#include "common/storage/inputs/inputs.h"
 #include "common/tensor/shape.h"
 
 namespace pdconv::safetensors {

@@ -1,13 +1,14 @@
 #include "common/formats/safetensors/reader.h"
 
 #include <cstring>
+#include <format>
 #include <unordered_set>
 
 #include "common/base/text.h"
 #include "common/formats/safetensors/dtypes.h"
 #include "common/formats/safetensors/header.h"
 #include "common/formats/torch/rank_files.h"
-#include "common/io/settings_file.h"
+#include "common/storage/inputs/settings_file.h"
 
 namespace pdconv::safetensors {
 namespace {
@@ -49,7 +50,7 @@ Entry DescribeEntry(HeaderEntry& stored, const SourcePtr& file, uint64_t data_of
   if (!dtype) {
     return {
         .tensor = Tensor::Placeholder(DType::kUInt8, stored.shape),
-        .problem = fmt::format("it has the type {}, which Paddle's files cannot hold; dequantize "
+        .problem = std::format("it has the type {}, which Paddle's files cannot hold; dequantize "
                                "it and save again, or leave it out with --drop",
                                Quote(stored.dtype)),
         .foreign_dtype = Escape(stored.dtype)};
@@ -76,7 +77,7 @@ void NoteTiedTensors(const Header& header, Table& table) {
   if (tied == table.entries.end()) return;
   const auto alias = std::ranges::find_if(
       header.metadata, [&](const auto& pair) { return pair.second == tied->name; });
-  table.notes.push_back(fmt::format("the file stores tied tensors once: {} is there only as {}",
+  table.notes.push_back(std::format("the file stores tied tensors once: {} is there only as {}",
                                     Quote(alias->first.substr(0, 200)), Quote(tied->name)));
 }
 

@@ -1,10 +1,9 @@
 #include "common/formats/safetensors/writer.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <bit>
 #include <boost/json/serialize.hpp>
+#include <format>
 
 #include "common/base/checked.h"
 #include "common/base/text.h"
@@ -37,11 +36,10 @@ std::string DescribeInHeader(const Entry& entry, uint64_t offset, Consumer consu
   }
   const Tensor& tensor = entry.tensor;
   const bool as_bits = consumer == Consumer::kPaddleNlp && tensor.dtype() == DType::kBFloat16;
-  return fmt::format(R"(,{}:{{"dtype":"{}","shape":[{}],"data_offsets":[{},{}]}})",
+  return std::format(R"(,{}:{{"dtype":"{}","shape":[{}],"data_offsets":[{},{}]}})",
                      boost::json::serialize(boost::json::string_view(entry.name)),
-                     Label(as_bits ? DType::kUInt16 : tensor.dtype()),
-                     fmt::join(tensor.shape(), ","), offset,
-                     CheckedAdd(offset, tensor.byte_count()));
+                     Label(as_bits ? DType::kUInt16 : tensor.dtype()), Join(tensor.shape(), ","),
+                     offset, CheckedAdd(offset, tensor.byte_count()));
 }
 
 // Closes the JSON in `file`, pads it to a multiple of 8 bytes and puts its length first.
@@ -50,7 +48,7 @@ void FinishHeader(OutputFile& file) {
   if (length > kMaxHeaderBytes) {
     Refuse("the names and shapes pass safetensors' limit of 100 MB a file; give --max-shard-size");
   }
-  AppendText(file.segments, fmt::format("{:<{}}", "}", length - file.size()));
+  AppendText(file.segments, std::format("{:<{}}", "}", length - file.size()));
   std::string prefix;
   AppendNumber<uint64_t>(prefix, length);
   file.segments.front().literal.insert(0, prefix);
@@ -61,7 +59,7 @@ void FinishHeader(OutputFile& file) {
 OutputFile LayOutFile(std::span<const Entry> entries, Consumer consumer) {
   const std::vector<const Entry*> order = InAlignedOrder(entries);
   OutputFile file;
-  AppendText(file.segments, fmt::format(R"({{"__metadata__":{{"producer":"pdconv","format":"{}"}})",
+  AppendText(file.segments, std::format(R"({{"__metadata__":{{"producer":"pdconv","format":"{}"}})",
                                         consumer == Consumer::kTorch ? "pt" : "np"));
   uint64_t offset = 0;
   for (const Entry* entry : order) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "common/formats/pickle/value.h"
+#include "common/formats/containers/pickle/value.h"
 #include "common/formats/reader.h"
 
 namespace pdconv::torch {

@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "common/formats/pickle/value.h"
+#include "common/formats/containers/pickle/value.h"
 #include "common/formats/reader.h"
 
 namespace pdconv::torch {

@@ -1,8 +1,10 @@
 #include "common/formats/torch/rebuild.h"
 
+#include <format>
+
 #include "common/base/error.h"
 #include "common/base/text.h"
-#include "common/formats/pickle/numpy.h"
+#include "common/formats/containers/pickle/numpy.h"
 
 namespace pdconv::torch {
 namespace {
@@ -38,11 +40,11 @@ Entry DescribeSubclass(Value args) {
   const std::string_view name = args[0].name();
   std::string problem =
       name == "DTensor" || name == "ShardedTensor"
-          ? fmt::format(
+          ? std::format(
                 "it is a {}, and this file has only one rank's part of it; save the model with "
                 "torch.distributed.checkpoint and pass that folder, or save a full state dict",
                 name)
-          : fmt::format(
+          : std::format(
                 "it is a {}, whose values only that class can compute; in PyTorch, dequantize it "
                 "or make it a plain tensor, and save again",
                 Quote(name));
@@ -91,7 +93,7 @@ class Rebuilder {
           "it is a nested tensor, which Paddle's files cannot hold; unbind or pad it in PyTorch, "
           "or leave it out with --drop");
     }
-    return Unconvertible(fmt::format(
+    return Unconvertible(std::format(
         "it is made by {}, which pdconv does not know; make it a plain tensor in PyTorch, or "
         "leave it out with --drop",
         Quote(function)));
@@ -135,7 +137,7 @@ class Rebuilder {
     if (!type.dtype) {
       return Unconvertible(
           type, std::move(shape),
-          fmt::format("it is quantized or packed as {}, which Paddle's files cannot hold; "
+          std::format("it is quantized or packed as {}, which Paddle's files cannot hold; "
                       "dequantize it in PyTorch and save again, or leave it out with --drop",
                       Escape(type.name)));
     }

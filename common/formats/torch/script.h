@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
-#include "common/formats/nested/tree.h"
-#include "common/formats/pickle/value.h"
+#include "common/formats/containers/nested/tree.h"
+#include "common/formats/containers/pickle/value.h"
 
 namespace pdconv::torch {
 

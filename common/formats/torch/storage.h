@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "common/formats/pickle/value.h"
+#include "common/formats/containers/pickle/value.h"
 #include "common/tensor/dtype.h"
 
 namespace pdconv::torch {

@@ -3,8 +3,8 @@
 
 #include "common/base/checked.h"
 #include "common/base/text.h"
-#include "common/formats/pickle/machine.h"
-#include "common/formats/pickle/payload.h"
+#include "common/formats/containers/pickle/machine.h"
+#include "common/formats/containers/pickle/payload.h"
 #include "common/formats/torch/rank_files.h"
 #include "common/formats/torch/readers.h"
 #include "common/formats/torch/torch_tree.h"

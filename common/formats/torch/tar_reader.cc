@@ -1,4 +1,4 @@
-#include "common/formats/tar/tar_reader.h"
+#include "common/formats/containers/tar/tar_reader.h"
 
 #include <algorithm>
 #include <array>
@@ -7,7 +7,7 @@
 #include "common/base/checked.h"
 #include "common/base/limits.h"
 #include "common/base/text.h"
-#include "common/formats/pickle/machine.h"
+#include "common/formats/containers/pickle/machine.h"
 #include "common/formats/torch/readers.h"
 #include "common/formats/torch/torch_tree.h"
 

@@ -3,7 +3,7 @@
 #include <boost/unordered/unordered_flat_map.hpp>
 #include <string>
 
-#include "common/formats/pickle/pickle_tree.h"
+#include "common/formats/containers/pickle/pickle_tree.h"
 #include "common/formats/torch/rebuild.h"
 #include "common/formats/torch/script.h"
 

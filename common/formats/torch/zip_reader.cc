@@ -2,11 +2,11 @@
 
 #include "common/base/limits.h"
 #include "common/base/text.h"
-#include "common/formats/pickle/machine.h"
+#include "common/formats/containers/pickle/machine.h"
+#include "common/formats/containers/zip/archive.h"
 #include "common/formats/torch/rank_files.h"
 #include "common/formats/torch/readers.h"
 #include "common/formats/torch/torch_tree.h"
-#include "common/formats/zip/archive.h"
 
 namespace pdconv::torch {
 namespace {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <format>
 #include <optional>
 #include <tuple>
 #include <unordered_map>
@@ -206,7 +207,7 @@ class Parser {
 
   static void TakeKey(Unfinished& table, LuaValue key) {
     if (key.number && std::isnan(*key.number)) key = {.text = "nan"};
-    if (key.object != nullptr) key.text = fmt::format("#{}", table.values_read / 2);
+    if (key.object != nullptr) key.text = std::format("#{}", table.values_read / 2);
     const double number = key.number.value_or(0);
     table.is_list &= number >= 1 && 2 * number <= static_cast<double>(table.value_count) &&
                      number == std::floor(number);
@@ -216,7 +217,7 @@ class Parser {
   void TakeFields(const Unfinished& instance, const Object* table) {
     if (table == nullptr || table->kind != Object::Kind::kTable || !table->class_name.empty()) {
       stream_.RefuseHere(
-          fmt::format("the fields of a {} should end", Quote(instance.object->class_name)));
+          std::format("the fields of a {} should end", Quote(instance.object->class_name)));
     }
     instance.object->body = table;
   }
@@ -238,7 +239,7 @@ class Parser {
     stack_.pop_back();
     std::ranges::stable_sort(done.pairs, {}, &Pair::Order);
     for (auto& [key, value] : done.pairs) {
-      if (key.number) key.text = fmt::format("{}", *key.number - (done.is_list ? 1 : 0));
+      if (key.number) key.text = std::format("{}", *key.number - (done.is_list ? 1 : 0));
       done.object->own_fields.push_back({std::move(key.text), value});
     }
     if (!stack_.empty()) Deliver({done.object});

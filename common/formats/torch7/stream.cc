@@ -2,11 +2,12 @@
 
 #include <algorithm>
 #include <charconv>
+#include <format>
 
 #include "common/base/checked.h"
 #include "common/base/sizes.h"
 #include "common/base/text.h"
-#include "common/io/encoded_source.h"
+#include "common/storage/bytes/encoded_source.h"
 
 namespace pdconv::torch7 {
 namespace {
@@ -92,7 +93,7 @@ Elements Stream::Array(DType dtype) {
     elements = reader_.Take(size);
     if (count > 0) SkipNewline();
   } else {
-    std::string label = fmt::format("{}, the numbers at byte {}", label_, reader_.position());
+    std::string label = std::format("{}, the numbers at byte {}", label_, reader_.position());
     const SourcePtr line = TakeLine();
     if (line->size() / 2 < static_cast<uint64_t>(count)) RefuseHere("more numbers should be");
     elements = std::make_shared<EncodedSource>(

@@ -5,8 +5,8 @@
 #include <string>
 #include <string_view>
 
-#include "common/io/byte_reader.h"
-#include "common/io/inputs.h"
+#include "common/storage/bytes/byte_reader.h"
+#include "common/storage/inputs/inputs.h"
 #include "common/tensor/tensor.h"
 
 namespace pdconv::torch7 {

@@ -6,7 +6,7 @@
 #include <unordered_set>
 
 #include "common/base/text.h"
-#include "common/formats/nested/tree.h"
+#include "common/formats/containers/nested/tree.h"
 #include "common/formats/torch7/objects.h"
 
 namespace pdconv::torch7 {

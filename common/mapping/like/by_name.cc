@@ -1,8 +1,7 @@
 #include "common/mapping/like/by_name.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
+#include <format>
 
 #include "common/base/text.h"
 #include "common/mapping/names.h"
@@ -57,7 +56,7 @@ std::string Prefixes::ToSource(std::string_view key) const {
 std::string Prefixes::Describe() const {
   if (target.empty()) return source.empty() ? "" : ", less the source's prefix " + Quote(source);
   if (source.empty()) return ", less the target's prefix " + Quote(target);
-  return fmt::format(", with the target's prefix {} for {}", Quote(target), Quote(source));
+  return std::format(", with the target's prefix {} for {}", Quote(target), Quote(source));
 }
 
 Prefixes FindPrefixes(const SourceIndex& source, const Target& target,

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <boost/container/small_vector.hpp>
 #include <boost/container_hash/hash.hpp>
+#include <format>
 
 #include "common/base/error.h"
 #include "common/base/text.h"
@@ -169,7 +170,7 @@ class OrderedPairing {
     size_t count = 0;
     for (const uint32_t i : layers[position].members) {
       if (++count > kMaxDescribedTensors) return text + ", ...";
-      text += fmt::format("{}{} {}", count > 1 ? ", " : "", Quote(items[i].name),
+      text += std::format("{}{} {}", count > 1 ? ", " : "", Quote(items[i].name),
                           FormatShape(shape_of(items[i])));
     }
     return text;

@@ -2,6 +2,7 @@
 
 #include <boost/algorithm/string/replace.hpp>
 #include <boost/unordered/unordered_flat_map.hpp>
+#include <format>
 
 #include "common/base/error.h"
 #include "common/base/text.h"
@@ -18,8 +19,8 @@ std::string UsageComment(const MappingOptions& options, std::string_view select)
   std::string flags = "--recipe THIS_FILE";
   if (!select.empty()) flags += " --select " + ShellWord(select);
   for (const auto& [name, value] : options.set)
-    flags += " --set " + ShellWord(fmt::format("{}={}", name, value));
-  return fmt::format("# What pdconv decided. For the same output, convert with: {}\n",
+    flags += " --set " + ShellWord(std::format("{}={}", name, value));
+  return std::format("# What pdconv decided. For the same output, convert with: {}\n",
                      Escape(flags));
 }
 
@@ -39,9 +40,9 @@ std::string StepsText(const Table& table, const MappingOptions& options, Inputs&
   // These count only in the recipe that is named.
   for (const char* key : {"layout", "format"}) {
     const std::string_view value = RecipeHeader(BuiltinRecipeText(name, ErrorKind::kUsage), key);
-    if (!value.empty()) text += fmt::format("{}: {}\n", key, value);
+    if (!value.empty()) text += std::format("{}: {}\n", key, value);
   }
-  return text + fmt::format("steps:\n  - use: {}\n", name);
+  return text + std::format("steps:\n  - use: {}\n", name);
 }
 
 std::string Cell(const std::string& name) {
@@ -77,16 +78,16 @@ std::string MapEmitter::Row(const Start& start, const Entry& entry, Layout layou
            Quote(start.name), Quote(entry.name));
   }
   std::string row =
-      fmt::format("{}\t{}\t{}", Cell(start.name), Cell(entry.name), FormatShape(tensor.shape()));
+      std::format("{}\t{}\t{}", Cell(start.name), Cell(entry.name), FormatShape(tensor.shape()));
   if (entry.decision == Decision::kTransposed && !start.is_transposed) {
     row += "\tT";
   } else if (!start.is_transposed && ((tensor.rank() == 2 && layout == Layout::kPaddle) ||
                                       entry.decision == Decision::kKept)) {
     row += "\tkeep";
   }
-  if (tensor.dtype() != start.dtype) row += fmt::format("\t{}", Name(tensor.dtype()));
+  if (tensor.dtype() != start.dtype) row += std::format("\t{}", Name(tensor.dtype()));
   if (third >= 0)
-    row += fmt::format("\t{}:{}", start.rows / 3 * third, start.rows / 3 * (third + 1));
+    row += std::format("\t{}:{}", start.rows / 3 * third, start.rows / 3 * (third + 1));
   return row + "\n";
 }
 
@@ -95,7 +96,7 @@ std::string MapEmitter::Text(const Table& table, const std::vector<Origin>& orig
   for (size_t i = 0; i < starts_.size(); ++i) index.emplace(starts_[i].name, i);
   std::vector<bool> is_used(starts_.size());
   std::string text =
-      fmt::format("{}{}# source\toutput\tshape\tT (transpose) or keep, dtype, rows of the source\n",
+      std::format("{}{}# source\toutput\tshape\tT (transpose) or keep, dtype, rows of the source\n",
                   head_, kNameMapMarker);
   for (size_t i = 0; i < table.entries.size(); ++i) {
     const Entry& entry = table.entries[i];

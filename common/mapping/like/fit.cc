@@ -1,8 +1,7 @@
 #include "common/mapping/like/fit.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
+#include <format>
 
 #include "common/base/text.h"
 
@@ -143,13 +142,13 @@ class Fitter {
           "paddle.compat.nn.Linear, or of Conv1D in transformers");
     }
     if (normed_square_ != nullptr) {
-      fits_.notes.push_back(fmt::format(
+      fits_.notes.push_back(std::format(
           "{} is square, so no shape confirms that its weight_norm has the other dim than in "
           "PyTorch, as a Linear needs: dim=1 for PyTorch's default",
           Quote(normed_square_->name)));
     }
     if (transposed_table_ != nullptr) {
-      fits_.notes.push_back(fmt::format("{} is transposed as asked, though it is an Embedding's",
+      fits_.notes.push_back(std::format("{} is transposed as asked, though it is an Embedding's",
                                         Quote(transposed_table_->name)));
     }
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <format>
 #include <optional>
 
 #include "common/base/error.h"
@@ -134,7 +135,7 @@ class KeyFiller {
       "split", "transpose", "reshape", "keep", "cast", "rename"};
 
   void Record(Entry& entry, Edit edit) {
-    if (!steps_[edit]) steps_[edit] = AddStep(table_, fmt::format("--like {}", kWords[edit]));
+    if (!steps_[edit]) steps_[edit] = AddStep(table_, std::format("--like {}", kWords[edit]));
     Touch(entry, *steps_[edit]);
   }
 

@@ -1,8 +1,7 @@
 #include "common/mapping/like/mismatch.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
+#include <format>
 
 #include "common/base/text.h"
 #include "common/mapping/like/partners.h"
@@ -20,11 +19,11 @@ std::string Section(std::string_view heading, const std::vector<Item>& items, co
   if (chosen.empty()) return "";
   Names names;
   for (const uint32_t i : chosen) names.emplace_back(items[i].name);
-  return fmt::format("\n{}:", heading) + ListGroups(GroupNames(names), [&](const NameGroup& group) {
+  return std::format("\n{}:", heading) + ListGroups(GroupNames(names), [&](const NameGroup& group) {
            const std::string first = describe(chosen[group.members[0]]);
            const bool varies = std::ranges::any_of(
                group.members, [&](size_t i) { return describe(chosen[i]) != first; });
-           return fmt::format(" {}{}", first, varies ? " and other shapes" : "");
+           return std::format(" {}{}", first, varies ? " and other shapes" : "");
          });
 }
 
@@ -71,7 +70,7 @@ std::string DescribeShapes(const Match& match, uint32_t index) {
   } else if (ElementCount(shape) == ElementCount(key.shape)) {
     hint = "; reshape or permute it in a recipe";
   }
-  return fmt::format("is {} in the source and {} in the target{}", FormatShape(shape),
+  return std::format("is {} in the source and {} in the target{}", FormatShape(shape),
                      FormatShape(key.shape), hint);
 }
 
@@ -79,7 +78,7 @@ std::string Remedies(const Match& match, const Indices& misshapen, std::string_v
   Partners partners = FindPartners(match);
   std::string text;
   if (!partners.renames.empty()) {
-    text = fmt::format(
+    text = std::format(
         "\nby shape and name, these are likely partners; check them against the models' code, "
         "then {}:{}",
         recipe.empty() ? "add them to your recipe, or give them with --recipe FILE"
@@ -114,7 +113,7 @@ std::string ReasonFor(Fit fit, const Match& match) {
            "class";
   }
   if (fit == Fit::kMixedLayouts) {
-    return fmt::format(
+    return std::format(
         "these are square, and {} shows that this model has layers that need no transpose, such "
         "as paddle.compat.nn.Linear or Conv1D in transformers",
         Quote(match.fits.counterexample->name));
@@ -132,7 +131,7 @@ std::string DescribeMismatch(const Match& match, std::string_view recipe) {
   const std::vector<Entry>& entries = match.source.table().entries;
   const std::vector<Key>& keys = match.target.keys;
   const std::string prefixes = match.prefixes.Describe();
-  return fmt::format("it does not fit {}{}{}{}{}{}{}", Quote(match.target.path),
+  return std::format("it does not fit {}{}{}{}{}{}{}", Quote(match.target.path),
                      prefixes.empty() ? "" : " when paired by name", prefixes,
                      Section("only in the source", entries, match.unused,
                              [&](size_t i) { return FormatShape(entries[i].tensor.shape()); }),
@@ -159,7 +158,7 @@ std::string DescribeUndecidedFits(const Match& match) {
             FlagsFor("--transpose", entries, open);
   }
   if (text.empty()) return "";
-  return fmt::format("{} leaves some matrices undecided; look them up in the models' code{}",
+  return std::format("{} leaves some matrices undecided; look them up in the models' code{}",
                      Quote(match.target.path), text);
 }
 

@@ -1,10 +1,9 @@
 #include "common/mapping/like/renames.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <boost/algorithm/string/replace.hpp>
 #include <cctype>
+#include <format>
 #include <map>
 #include <optional>
 
@@ -64,8 +63,8 @@ struct RenameGroup {
       size_t row = 0;
       while (row < to.size() && to[row][place] - from[row][old] == shift) ++row;
       if (row < to.size()) continue;
-      if (shift == 0) return fmt::format("{{n{}}}", old + 1);
-      return fmt::format("{{n{} {} {}}}", old + 1, shift > 0 ? '+' : '-', std::abs(shift));
+      if (shift == 0) return std::format("{{n{}}}", old + 1);
+      return std::format("{{n{} {} {}}}", old + 1, shift > 0 ? '+' : '-', std::abs(shift));
     }
     return std::nullopt;
   }
@@ -76,7 +75,7 @@ struct RenameGroup {
     Rename one{Pattern::Exactly(old_name.texts[0]), Pattern::Exactly(new_name.texts[0]),
                members[0]->rest};
     for (size_t i = 0; i < old_name.numbers.size(); ++i) {
-      one.from += Varies(from, i) ? fmt::format("{{n{}#}}", i + 1) : std::to_string(from[0][i]);
+      one.from += Varies(from, i) ? std::format("{{n{}#}}", i + 1) : std::to_string(from[0][i]);
       one.from += Pattern::Exactly(old_name.texts[i + 1]);
     }
     for (size_t i = 0; i < new_name.numbers.size(); ++i) {
@@ -116,7 +115,7 @@ bool StaysWithin(const Rename& one, const RenameGroup& group, const Table& sourc
 }
 
 std::string YamlText(const std::string& text, std::string_view rest) {
-  return fmt::format("'{}{}'", boost::replace_all_copy(Escape(text), "'", "''"), rest);
+  return std::format("'{}{}'", boost::replace_all_copy(Escape(text), "'", "''"), rest);
 }
 
 }  // namespace
@@ -158,12 +157,12 @@ std::string SuggestRecipe(const std::vector<Rename>& renames, const Table& sourc
     }
   }
   std::string text = "\nsteps:";
-  if (!recipe.empty()) text += fmt::format("\n  - use: {}", recipe);
+  if (!recipe.empty()) text += std::format("\n  - use: {}", recipe);
   text += "\n  - rename:";
   for (size_t i = 0; i < lines.size(); ++i) {
-    if (i == kMaxLines) return text + fmt::format("\n      # and {} more", lines.size() - i);
+    if (i == kMaxLines) return text + std::format("\n      # and {} more", lines.size() - i);
     const auto& [from, to, rest] = lines[i];
-    text += fmt::format("\n      {}: {}", YamlText(from, rest), YamlText(to, rest));
+    text += std::format("\n      {}: {}", YamlText(from, rest), YamlText(to, rest));
   }
   return text;
 }

@@ -1,0 +1,63 @@
+#include "client/arguments/flag_values.h"
+
+#include <algorithm>
+#include <charconv>
+#include <optional>
+
+#include "common/base/error.h"
+#include "common/base/text.h"
+#include "common/mapping/mapping.h"
+#include "common/mapping/recipe.h"
+#include "common/storage/posix/file_system.h"
+
+namespace pdconv::client {
+namespace {
+
+bool NamesRecipeFile(const std::string& text) {
+  if (LooksLikeRecipeFile(text)) return true;
+  // A model's folder or a stray file must not hide the built-in recipe of the same name.
+  const std::optional<FileStatus> status = FileSystem().Status(text);
+  return status && status->kind == FileKind::kFile &&
+         std::ranges::count(BuiltinRecipes(), text, &BuiltinRecipe::name) == 0;
+}
+
+std::optional<uint32_t> ParseWholeNumber(std::string_view text) {
+  uint32_t number = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
+  if (error != std::errc() || end != text.end()) return std::nullopt;
+  return number;
+}
+
+}  // namespace
+
+void SetRecipe(v1::Mapping& mapping, const std::string& text) {
+  if (text.empty()) Fail(ErrorKind::kUsage, "the name is empty");
+  if (NamesRecipeFile(text)) return mapping.mutable_recipe_file()->set_path(text);
+  mapping.set_recipe(text);
+}
+
+void SetVariable(v1::Mapping& mapping, const std::string& text) {
+  const size_t equals = text.find('=');
+  if (equals == 0 || equals == std::string::npos) {
+    Fail(ErrorKind::kUsage, "write NAME=VALUE, not {}", Quote(text));
+  }
+  const std::string name = text.substr(0, equals);
+  if (!mapping.mutable_set()->insert({name, text.substr(equals + 1)}).second) {
+    Fail(ErrorKind::kUsage, "{} is given twice; leave one out", Quote(name));
+  }
+}
+
+v1::Part ParsePart(const std::string& text) {
+  const size_t slash = text.find('/');
+  const std::optional<uint32_t> index = ParseWholeNumber(text.substr(0, slash));
+  const std::optional<uint32_t> count = ParseWholeNumber(text.substr(slash + 1));
+  if (slash == std::string::npos || !index || !count || *index >= *count) {
+    Fail(ErrorKind::kUsage, "write I/N with I from 0 to N-1, such as 0/8, not {}", Quote(text));
+  }
+  v1::Part part;
+  part.set_index(*index);
+  part.set_count(*count);
+  return part;
+}
+
+}  // namespace pdconv::client

@@ -1,0 +1,32 @@
+#include "common/job/job_scope.h"
+
+#include "common/base/text.h"
+
+namespace pdconv {
+namespace {
+
+constexpr size_t kMaxMessageBytes = 255 * kKiB;
+
+[[noreturn]] void ThrowBounded(const Error& error) {
+  std::string_view message = error.what();
+  if (message.size() <= kMaxMessageBytes) throw error;
+  message = message.substr(0, kMaxMessageBytes);
+  for (int cut = 0; cut < 3 && !IsUtf8(message); ++cut) message.remove_suffix(1);
+  Fail(error.kind(), "{}...", message);
+}
+
+}  // namespace
+
+void RunJob(const JobContext& context, std::string_view working_directory,
+            const std::function<void(Inputs&)>& work) {
+  Inputs inputs(context.files.At(working_directory), &context.cancellation);
+  try {
+    work(inputs);
+  } catch (...) {
+    const Error error = ToError(std::current_exception());
+    if (error.kind() == ErrorKind::kInvalid) inputs.CheckUnchanged();
+    ThrowBounded(error);
+  }
+}
+
+}  // namespace pdconv

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "common/runtime/task_group.h"
+#include "common/stream/payloads.h"
+#include "common/stream/progress.h"
+#include "common/tensor/tensor.h"
+
+namespace pdconv::verify {
+
+// Two tensors of one dtype that should hold the same elements in C order.
+struct Comparison {
+  // Where two elements first differ. Holds no text, since every tensor may have one.
+  struct Difference {
+    int64_t index = INT64_MAX;
+    std::byte expected[16];
+    std::byte found[16];
+  };
+
+  const Tensor* expected;
+  const Tensor* found;
+  Difference first;
+
+  bool differs() const { return first.index != INT64_MAX; }
+  // For one that differs.
+  std::string Describe() const;
+};
+
+// Sets each `first`, tile by tile on the executor's threads. The tensors' payloads must be decoded.
+void CompareElements(std::vector<Comparison>& comparisons, Payloads& payloads, Executor& executor,
+                     const Cancellation& cancellation, ProgressCounter& progress);
+
+}  // namespace pdconv::verify

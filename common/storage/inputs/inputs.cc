@@ -1,0 +1,40 @@
+#include "common/storage/inputs/inputs.h"
+
+#include "common/base/sizes.h"
+#include "common/base/text.h"
+#include "common/storage/posix/input_file.h"
+
+namespace pdconv {
+
+SourcePtr Inputs::Open(std::string_view path) {
+  CheckCancelled();
+  if (const auto known = index_by_path_.find(path); known != index_by_path_.end()) {
+    return in_order_[known->second];
+  }
+  const auto& file = in_order_.emplace_back(std::make_shared<InputFile>(files_, std::string(path)));
+  index_by_path_.emplace(file->path(), in_order_.size() - 1);
+  total_bytes_ += file->size();
+  return file;
+}
+
+std::string Inputs::ReadWhole(std::string_view path, uint64_t max_bytes) {
+  const SourcePtr file = Open(path);
+  if (file->size() > max_bytes) {
+    Refuse("{} holds {}, past the limit of {} for such a file; check that it is the right one",
+           Quote(path), FormatSize(file->size()), FormatSize(max_bytes));
+  }
+  return ReadBytes(*file, 0, file->size());
+}
+
+void Inputs::CheckUnchanged() const {
+  for (const auto& file : in_order_) file->CheckUnchanged();
+}
+
+std::vector<Inputs::Opened> Inputs::opened() const {
+  std::vector<Opened> opened;
+  opened.reserve(in_order_.size());
+  for (const auto& file : in_order_) opened.push_back({file->path(), file->status(), file.get()});
+  return opened;
+}
+
+}  // namespace pdconv

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "common/storage/bytes/source.h"
+#include "common/storage/posix/os.h"
+
+namespace pdconv {
+
+// False on network and FUSE volumes, where page faults are far slower than reads.
+bool SuitsMapping(const Descriptor& file);
+
+// Maps a range for the length of one call, which is what keeps mapped input out of resident memory.
+// Returns false if the file cannot be mapped. If the file shrinks or the disk fails meanwhile,
+// `visit` sees zeros instead of SIGBUS, and this then fails with kRetry.
+bool VisitMappedRange(const Descriptor& file, uint64_t offset, uint64_t length,
+                      std::string_view path, const Source::Visitor& visit);
+
+}  // namespace pdconv

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <gmock/gmock.h>
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "tests/support/files.h"
+#include "tests/support/process.h"
+
+namespace pdconv::testing {
+
+using Words = std::vector<std::string>;
+
+Words operator+(Words left, const Words& right);
+
+// A folder to run pdconv in. It starts with tiny.pt, a real checkpoint.
+class CliFixture : public TempFolder {
+ public:
+  CliFixture();
+
+  Outcome Run(const Words& arguments) const;
+  std::unique_ptr<Process> Start(const Words& arguments) const;
+
+  bool Has(const std::string& name) const;
+  std::string Read(const std::string& name) const { return ReadFile(*this / name); }
+  // Each file in a folder, by name.
+  std::map<std::string, std::string> ReadFolder(const std::string& name) const;
+  // Whether an output is being written at the top of the folder.
+  bool HasStaging() const;
+
+  // A safetensors file of `bytes` that takes no disk, and whose values are marked every MiB.
+  void WriteLarge(const std::string& name, uint64_t bytes) const;
+
+  // As "NAME=VALUE", for every run.
+  Words environment;
+};
+
+// A safetensors file with a vector of four `fill` bytes under each name, which is JSON text.
+std::string Vectors(const Words& names, char fill = 'a');
+
+// The flags that decide tiny.pt's matrices.
+inline const Words kDecided = {"--transpose", "*", "--keep", "*embed*"};
+
+void PrintTo(const Outcome& outcome, std::ostream* stream);
+
+MATCHER_P(Exits, code, "") { return arg.code == code; }
+MATCHER_P(Prints, text, "") { return arg.code == 0 && arg.out.find(text) != std::string::npos; }
+MATCHER_P2(Fails, code, text, "") {
+  return arg.code == code && arg.out.empty() && arg.err.find(text) != std::string::npos;
+}
+
+}  // namespace pdconv::testing

@@ -1,0 +1,1 @@
+pdconv_tests(job_test pdconv_job)

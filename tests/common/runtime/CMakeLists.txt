@@ -1,0 +1,1 @@
+pdconv_tests(runtime_test pdconv_runtime)

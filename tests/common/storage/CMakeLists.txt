@@ -1,0 +1,1 @@
+pdconv_tests(storage_test)

@@ -1,0 +1,1 @@
+pdconv_tests(stream_test pdconv_stream)

@@ -1,0 +1,138 @@
+#include "common/tensor/tensor.h"
+
+#include <gtest/gtest.h>
+#include <hwy/targets.h>
+
+#include "common/storage/inputs/inputs.h"
+#include "tests/support/errors.h"
+#include "tests/support/files.h"
+#include "tests/support/random_views.h"
+#include "tests/support/tensors.h"
+
+namespace pdconv::testing {
+namespace {
+
+using ::testing::ElementsAre;
+
+TEST(Tensor, RandomViewsMatchANaiveReference) {
+  for (uint64_t seed = 0; seed < 1500; ++seed) {
+    RandomViews views(seed, MemorySource);
+    const auto [tensor, expected] = views.Next(views.Between(1, seed % 10 == 0 ? 20'000 : 300));
+    ASSERT_TRUE(BytesOf(tensor) == expected) << "seed " << seed;
+    ASSERT_TRUE(BytesOf(tensor.WithoutReshape()) == expected) << "seed " << seed;
+
+    const int64_t unit = ElementBytes(tensor.dtype());
+    const int64_t first = views.Between(0, tensor.element_count());
+    std::string part(views.Between(0, tensor.element_count() - first) * unit, '\0');
+    tensor.ReadFlat(first, std::ssize(part) / unit, reinterpret_cast<std::byte*>(part.data()));
+    ASSERT_TRUE(part == expected.substr(first * unit, part.size())) << "seed " << seed;
+  }
+}
+
+TEST(Tensor, ViewsOfFilesLargerThanTheScratchSpaceMatchToo) {
+  for (uint64_t seed = 0; seed < 16; ++seed) {
+    const TempFolder folder;
+    int files = 0;
+    RandomViews views(seed, [&](const std::string& bytes) {
+      return Inputs().Open(folder.Write(std::to_string(files++), bytes));
+    });
+    const auto [tensor, expected] = views.Next(1'200'000);
+    ASSERT_TRUE(BytesOf(tensor) == expected) << "seed " << seed;
+  }
+}
+
+TEST(Tensor, MapsAStripOfLongRowsOnlyOnce) {
+  struct MappedZeros : Source {
+    uint64_t size() const override { return 1000 * 18'000; }
+    void Read(uint64_t /*offset*/, std::span<std::byte> /*out*/) const override { FAIL(); }
+    bool VisitMapped(uint64_t /*offset*/, uint64_t length, const Visitor& visit) const override {
+      mapped += length;
+      visit(std::vector<std::byte>(length).data());
+      return true;
+    }
+    mutable uint64_t mapped = 0;
+  };
+  const auto source = std::make_shared<MappedZeros>();
+  const Tensor tall = Tensor::Contiguous(source, DType::kBFloat16, {1000, 9000});
+  EXPECT_EQ(BytesOf(tall.Slice(1, 0, 500).Transpose()), std::string(1'000'000, '\0'));
+  EXPECT_LE(source->mapped, source->size());
+}
+
+TEST(Tensor, TransposesAlikeOnEveryInstructionSet) {
+  std::mt19937 random(1);
+  std::string stored(1 << 20, '\0');
+  for (char& byte : stored) byte = static_cast<char>(random());
+  const SourcePtr source = MemorySource(stored);
+  const auto targets = hwy::SupportedAndGeneratedTargets();
+  for (const DType dtype : {DType::kUInt8, DType::kFloat16, DType::kFloat32, DType::kFloat64}) {
+    const int64_t unit = ElementBytes(dtype);
+    for (const Shape& shape : std::vector<Shape>{{3, 70}, {9, 33}, {67, 18}, {1100 / unit, 517}}) {
+      std::string expected;
+      for (int64_t column = 0; column < shape[1]; ++column) {
+        for (int64_t row = 0; row < shape[0]; ++row) {
+          expected.append(stored, (row * shape[1] + column) * unit, unit);
+        }
+      }
+      for (const int64_t target : targets) {
+        hwy::GetChosenTarget().Update(target);
+        EXPECT_TRUE(BytesOf(Tensor::Strided(source, dtype, shape, {shape[1], 1}).Transpose()) ==
+                    expected)
+            << hwy::TargetName(target) << " " << Name(dtype) << " " << FormatShape(shape);
+      }
+    }
+  }
+  hwy::GetChosenTarget().DeInit();
+}
+
+TEST(Tensor, RefusesViewsOutsideTheirSource) {
+  const SourcePtr source = MemorySource(std::string(24, '\0'));
+  const auto view = [&](const Shape& shape, const std::vector<int64_t>& strides, int64_t offset) {
+    return [=] { Tensor::Strided(source, DType::kFloat32, shape, strides, offset); };
+  };
+  EXPECT_NO_THROW(view({2, 1, 3}, {3, -99, 1}, 0)());
+  EXPECT_THAT(view({2, 3}, {3, 1}, 1), IsRefused("cut short"));
+  EXPECT_THAT(view({2, 3}, {-3, 1}, 3), IsRefused("negative"));
+  EXPECT_THAT(view({2}, {1}, -1), IsRefused("out of range"));
+  EXPECT_THAT(view({3}, {INT64_MAX / 2}, 0), IsRefused("out of range"));
+  EXPECT_THAT(view({1LL << 40, 1LL << 40}, {0, 0}, 0), IsRefused("out of range"));
+  EXPECT_THAT(view(Shape(33, 1), Shape(33, 1), 0), IsRefused("limit of 32"));
+}
+
+TEST(Tensor, AMosaicMustCoverItsShapeExactlyOnce) {
+  const auto mosaic = [](int64_t second_origin, int64_t second_size) {
+    return Tensor::Mosaic(
+        DType::kFloat32, {2, 3},
+        {{{0, 0}, Counting({2, 1})}, {{0, second_origin}, Counting({2, second_size}, 10)}});
+  };
+  EXPECT_THAT(ValuesOf(mosaic(1, 2)), ElementsAre(0, 10, 11, 1, 12, 13));
+  EXPECT_THAT([&] { mosaic(1, 1); }, IsRefused("gap"));
+  EXPECT_THAT([&] { mosaic(0, 2); }, IsRefused("overlap"));
+  EXPECT_THAT([&] { mosaic(2, 2); }, IsRefused("does not fit"));
+}
+
+TEST(Tensor, BoundsWhatRepeatedStepsCanBuild) {
+  EXPECT_THAT(
+      [] {
+        for (Tensor tensor = Counting({1});;) tensor = Tensor::Concat({tensor, tensor}, 0);
+      },
+      IsRefused("pieces"));
+  EXPECT_THAT(
+      [] {
+        for (Tensor tensor = Counting({2, 3});;) tensor = tensor.Transpose().Reshape({2, 3});
+      },
+      IsRefused("in a row"));
+}
+
+TEST(Tensor, NegatesConjugatesAndSwapsBytes) {
+  const Tensor complex = TensorOf<float>(DType::kComplex64, {2}, {1, 2, 3, -4});
+  EXPECT_EQ(BytesOf(complex.Conjugate()),
+            BytesOf(TensorOf<float>(DType::kFloat32, {4}, {1, -2, 3, 4})));
+  EXPECT_EQ(BytesOf(complex.Negate()),
+            BytesOf(TensorOf<float>(DType::kFloat32, {4}, {-1, -2, -3, 4})));
+  const Tensor shorts = TensorOf<int16_t>(DType::kInt16, {2}, {0x0102, -1});
+  EXPECT_THAT(ValuesOf(shorts.Negate()), ElementsAre(-0x0102, 1));
+  EXPECT_THAT(ValuesOf(shorts.SwapBytes()), ElementsAre(0x0201, -1));
+}
+
+}  // namespace
+}  // namespace pdconv::testing

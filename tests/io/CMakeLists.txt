@@ -1,1 +1,0 @@
-pdconv_tests(io_test)

@@ -1,1 +1,0 @@
-pdconv_tests(like_test pdconv_pipeline)

@@ -1,1 +1,0 @@
-pdconv_tests(pipeline_test pdconv_pipeline)

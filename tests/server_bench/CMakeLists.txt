@@ -1,4 +1,0 @@
-add_executable(daemon_driver EXCLUDE_FROM_ALL daemon_driver.cc)
-target_link_libraries(daemon_driver PRIVATE pdconv_rpc pdconv_io)
-set_target_properties(daemon_driver PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
-add_dependencies(bench_programs daemon_driver)
