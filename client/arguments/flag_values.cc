@@ -6,9 +6,9 @@
 
 #include "common/base/error.h"
 #include "common/base/text.h"
+#include "common/job/files.h"
 #include "common/mapping/mapping.h"
 #include "common/mapping/recipe.h"
-#include "common/storage/posix/file_system.h"
 
 namespace pdconv::client {
 namespace {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "common/storage/posix/file_system.h"
+#include "common/job/files.h"
 
 namespace pdconv::client {
 

@@ -5,8 +5,8 @@
 
 #include "client/remote/arrival.h"
 #include "common/base/text.h"
+#include "common/job/files.h"
 #include "common/job/map_file.h"
-#include "common/storage/bytes/checksum.h"
 #include "common/storage/publishing/destination.h"
 
 namespace pdconv::client {

@@ -5,7 +5,7 @@
 #include <format>
 
 #include "common/base/random_id.h"
-#include "common/storage/bytes/checksum.h"
+#include "common/job/files.h"
 #include "proto/rpc/conventions.h"
 
 namespace pdconv::client {

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "common/runtime/runtime.h"
+#include "common/job/jobs.h"
 #include "pdconv/v1/conversion.pb.h"
 
 namespace pdconv::client {

@@ -18,8 +18,8 @@ namespace {
 
 // Keeping files drains the pipeline and costs several syncs, so a resumable job keeps them in
 // batches, which double in size.
-constexpr uint64_t kFirstKeptBatchBytes = 16 * kMiB;
-constexpr uint64_t kLargestKeptBatchBytes = kGiB;
+constexpr uint64_t kFirstRetainedBatchBytes = 16 * kMiB;
+constexpr uint64_t kLargestRetainedBatchBytes = kGiB;
 
 using Files = std::vector<const OutputFile*>;
 
@@ -83,7 +83,7 @@ class Conversion {
     return MaySkip(request_) && destination_->IsCurrent(fingerprint_, plan_.output.files.size());
   }
 
-  std::string KeepKey() const {
+  std::string RetainKey() const {
     if (request_.has_part()) return kPartsKey;
     return plan_.output.files.size() > 1 ? context_.resume_key : "";
   }
@@ -93,7 +93,7 @@ class Conversion {
                                     .overwrite = request_.overwrite(),
                                     .fingerprint = fingerprint_,
                                     .remembered = request_.skip_done(),
-                                    .keep_key = KeepKey()});
+                                    .retain_key = RetainKey()});
     try {
       WriteShare(staging);
       if (map_file_) map_file_->Write();
@@ -110,19 +110,19 @@ class Conversion {
     const uint64_t total = TotalBytes(files);
     report_.set_file_count(files.size());
     report_.set_output_bytes(total);
-    std::erase_if(files, [&](const OutputFile* file) { return staging.IsKept(file->path); });
+    std::erase_if(files, [&](const OutputFile* file) { return staging.IsRetained(file->path); });
     uint64_t left = TotalBytes(files);
     staging.Expect(files.size(), left);
 
-    const bool keeps = !KeepKey().empty();
+    const bool keeps = !RetainKey().empty();
     const bool in_batches = keeps && !request_.has_part();
     const std::shared_ptr<Executor> executor = context_.runtime.AcquireExecutor();
     Payloads payloads;
     TaskGroup tasks(*executor, context_.cancellation, [&] { progress_.Report(); });
     for (auto next = files.begin(); next != files.end();) {
-      const uint64_t batch_bytes =
-          in_batches ? std::clamp(total - left, kFirstKeptBatchBytes, kLargestKeptBatchBytes)
-                     : UINT64_MAX;
+      const uint64_t batch_bytes = in_batches ? std::clamp(total - left, kFirstRetainedBatchBytes,
+                                                           kLargestRetainedBatchBytes)
+                                              : UINT64_MAX;
       Files batch;
       uint64_t bytes = 0;
       for (; next != files.end() && bytes < batch_bytes; ++next) {
@@ -132,7 +132,7 @@ class Conversion {
       progress_.Begin(v1::Progress::WRITING, total - left, total);
       StreamFiles(batch, staging, payloads, tasks, progress_.done());
       left -= bytes;
-      if (keeps) Keep(batch, staging);
+      if (keeps) Retain(batch, staging);
     }
     progress_.Begin(v1::Progress::PUBLISHING, total, total);
   }
@@ -144,11 +144,11 @@ class Conversion {
     payloads.Decode(tasks, inputs_, [&] { return staging.MakeSpool(); }, progress_);
   }
 
-  void Keep(const Files& files, Staging& staging) const {
+  void Retain(const Files& files, Staging& staging) const {
     inputs_.CheckUnchanged();
     std::vector<std::string> paths;
     for (const OutputFile* file : files) paths.push_back(file->path);
-    staging.Keep(paths);
+    staging.Retain(paths);
   }
 
   bool AllPartsAreIn(Staging& staging) {
@@ -159,7 +159,7 @@ class Conversion {
       return false;
     }
     const auto missing = std::ranges::count_if(
-        plan_.output.files, [&](const OutputFile& file) { return !staging.IsKept(file.path); });
+        plan_.output.files, [&](const OutputFile& file) { return !staging.IsRetained(file.path); });
     if (missing == 0) return true;
     report_.add_notes(
         std::format("part {}/{} is done; the output appears when the other parts have "

@@ -6,8 +6,8 @@
 #include <string>
 
 #include "common/base/cancellation.h"
-#include "common/runtime/runtime.h"
-#include "common/storage/posix/file_system.h"
+#include "common/job/files.h"
+#include "common/job/jobs.h"
 #include "server/jobs/job_notifier.h"
 #include "server/jobs/job_store.h"
 #include "server/metrics.h"

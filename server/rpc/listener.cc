@@ -13,7 +13,7 @@
 
 #include "common/base/error.h"
 #include "common/base/text.h"
-#include "common/storage/posix/file_system.h"
+#include "common/job/files.h"
 #include "grpc/health/v1/health.pb.h"
 #include "proto/rpc/conventions.h"
 #include "server/support/files.h"

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "common/storage/posix/os.h"
+#include "common/job/files.h"
 #include "server/memory_shares.h"
 #include "server/settings.h"
 

@@ -4,7 +4,7 @@
 
 #include "common/base/error.h"
 #include "common/base/text.h"
-#include "common/storage/posix/file_system.h"
+#include "common/job/files.h"
 #include "server/support/files.h"
 
 namespace pdconv::server {

@@ -8,7 +8,7 @@
 #include <string>
 #include <thread>
 
-#include "common/storage/posix/os.h"
+#include "common/job/files.h"
 #include "server/support/sqlite.h"
 
 namespace pdconv::server {

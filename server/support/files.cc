@@ -10,7 +10,7 @@
 
 #include "common/base/error.h"
 #include "common/base/text.h"
-#include "common/storage/posix/file_system.h"
+#include "common/job/files.h"
 
 namespace pdconv::server {
 namespace {

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "common/storage/posix/os.h"
+#include "common/job/files.h"
 
 namespace pdconv::server {
 

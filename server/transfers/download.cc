@@ -4,8 +4,7 @@
 #include <span>
 #include <utility>
 
-#include "common/storage/bytes/checksum.h"
-#include "common/storage/posix/file_system.h"
+#include "common/job/files.h"
 #include "proto/rpc/conventions.h"
 #include "proto/rpc/errors.h"
 

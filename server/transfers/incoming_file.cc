@@ -5,7 +5,7 @@
 #include <cstring>
 #include <span>
 
-#include "common/storage/posix/file_system.h"
+#include "common/job/files.h"
 #include "server/support/files.h"
 
 namespace pdconv::server {

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "common/storage/posix/file_system.h"
+#include "common/job/files.h"
 #include "proto/rpc/conventions.h"
 
 namespace pdconv::server {

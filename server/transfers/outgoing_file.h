@@ -6,7 +6,7 @@
 #include <span>
 #include <string>
 
-#include "common/storage/posix/os.h"
+#include "common/job/files.h"
 #include "server/transfers/blocks.h"
 
 namespace pdconv::server {

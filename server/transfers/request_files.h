@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "common/storage/posix/file_system.h"
+#include "common/job/files.h"
 #include "pdconv/v1/conversion.pb.h"
 #include "server/transfers/transfer_space.h"
 

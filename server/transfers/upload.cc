@@ -9,8 +9,7 @@
 #include <format>
 
 #include "common/base/text.h"
-#include "common/storage/bytes/checksum.h"
-#include "common/storage/posix/file_system.h"
+#include "common/job/files.h"
 #include "proto/rpc/conventions.h"
 #include "proto/rpc/errors.h"
 #include "server/support/files.h"

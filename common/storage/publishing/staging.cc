@@ -49,16 +49,17 @@ Staging::Staging(Destination destination, StagingOptions options)
       parent_(destination_.MakeParent()),
       area_(parent_, destination_.name()),
       own_(area_.Acquire(RandomId(), /*exclusive=*/true)) {
-  const bool is_part = options_.keep_key == kPartsKey;
-  const std::string kept_id = options_.keep_key + "-" + options_.fingerprint;
+  const bool is_part = options_.retain_key == kPartsKey;
+  const std::string retained_id = options_.retain_key + "-" + options_.fingerprint;
   area_.Sweep([&](const std::string& id) {
-    return id != own_.id() && id != kept_id && (!IsPartsId(id) || (is_part && options_.overwrite));
+    return id != own_.id() && id != retained_id &&
+           (!IsPartsId(id) || (is_part && options_.overwrite));
   });
   // The sweep may have put back an output that a killed job had moved aside.
   if (!replaced_) replaced_ = destination_.CheckReplaceable(options_.is_folder, options_.overwrite);
-  if (is_part) CheckNoOtherParts(kept_id);
-  if (!options_.keep_key.empty()) {
-    kept_.emplace(area_.Acquire(kept_id, /*exclusive=*/false));
+  if (is_part) CheckNoOtherParts(retained_id);
+  if (!options_.retain_key.empty()) {
+    retained_.emplace(area_.Acquire(retained_id, /*exclusive=*/false));
     Preserve(true);
   }
   needs_receipt_ = !MarkFile(own_.lock(), "", options_.fingerprint);
@@ -111,11 +112,11 @@ std::shared_ptr<Spool> Staging::MakeSpool() const {
   return std::make_shared<SpoolFile>(std::move(file), destination_.path());
 }
 
-void Staging::Keep(const std::vector<std::string>& paths) {
+void Staging::Retain(const std::vector<std::string>& paths) {
   if (needs_wide_sync_) SyncFileSystem();
   // A twin's files must not slip into a folder that is being published, or has been.
   TakeTurn();
-  const Folder kept = MakeStagedFolder(*kept_);
+  const Folder kept = MakeStagedFolder(*retained_);
   for (const std::string& path : paths) {
     const std::string folder = ParentPath(path);
     const std::string name = BaseName(path);
@@ -127,8 +128,8 @@ void Staging::Keep(const std::vector<std::string>& paths) {
   turn_.reset();
 }
 
-bool Staging::IsKept(const std::string& path) const {
-  return kept_ && area_.folder().Status(JoinPath(StagedName(*kept_), path));
+bool Staging::IsRetained(const std::string& path) const {
+  return retained_ && area_.folder().Status(JoinPath(StagedName(*retained_), path));
 }
 
 void Staging::TakeTurn() {
@@ -136,7 +137,7 @@ void Staging::TakeTurn() {
 }
 
 void Staging::Publish(const std::function<void(const std::string& id)>& commit) {
-  const std::string staged = StagedName(kept_ ? *kept_ : own_);
+  const std::string staged = StagedName(retained_ ? *retained_ : own_);
   // Kept files too: the job that kept them may have been killed before it synced their folder.
   if (own_folder_) SyncFolder(area_.folder().MakeFolder(staged));
   TakeTurn();
@@ -146,7 +147,7 @@ void Staging::Publish(const std::function<void(const std::string& id)>& commit) 
     Marks(parent_, destination_.name()).WriteReceipt(area_.folder(), staged, options_.fingerprint);
   }
   SwapIn(staged);
-  if (kept_) {
+  if (retained_) {
     // The kept name now holds the earlier output, which no other job may take for finished work.
     area_.folder().TryRename(staged, area_.folder(), own_.id() + ".replaced");
     Preserve(false);
@@ -176,9 +177,9 @@ Folder Staging::MakeStagedFolder(const StagingArea::Claim& claim) const {
   return folder;
 }
 
-void Staging::CheckNoOtherParts(const std::string& kept_id) const {
+void Staging::CheckNoOtherParts(const std::string& retained_id) const {
   for (const std::string& id : area_.Ids()) {
-    if (!IsPartsId(id) || id == kept_id) continue;
+    if (!IsPartsId(id) || id == retained_id) continue;
     Refuse(
         "other parts of {} were made from another input or with other options; give every part "
         "the same, or add --overwrite to discard those parts",

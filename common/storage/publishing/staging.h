@@ -22,8 +22,8 @@ struct StagingOptions {
   // A lone file gets a receipt, where it cannot be marked, only if a later job will ask for it.
   bool remembered = false;
   // For a folder: jobs with the same key and fingerprint build it together, or one after another,
-  // by way of Keep(). Letters, digits and '-'.
-  std::string keep_key;
+  // by way of Retain(). Letters, digits and '-'.
+  std::string retain_key;
 };
 
 // The key of the parts of a split job. What they keep stays until the output is published.
@@ -50,12 +50,12 @@ class Staging {
   // On the output's file system.
   std::shared_ptr<Spool> MakeSpool() const;
 
-  // With a keep_key: adds finished files to those that Publish() will publish, durably.
-  void Keep(const std::vector<std::string>& paths);
-  bool IsKept(const std::string& path) const;
+  // With a retain_key: adds finished files to those that Publish() will publish, durably.
+  void Retain(const std::vector<std::string>& paths);
+  bool IsRetained(const std::string& path) const;
   // Whether the kept files outlive this object if it does not publish them. At first they do.
   void Preserve(bool preserve) {
-    if (kept_) kept_->set_kept(preserve);
+    if (retained_) retained_->set_retained(preserve);
   }
 
   // Makes other jobs on this output wait to publish, until this one ends. Publish() calls it.
@@ -66,7 +66,7 @@ class Staging {
  private:
   void InheritPermissions();
   Folder MakeStagedFolder(const StagingArea::Claim& claim) const;
-  void CheckNoOtherParts(const std::string& kept_id) const;
+  void CheckNoOtherParts(const std::string& retained_id) const;
   void SyncFolder(const Folder& folder);
   void SyncFileSystem() const;
   void CheckDestinationUnchanged() const;
@@ -80,7 +80,7 @@ class Staging {
   StagingArea area_;
   StagingArea::Claim own_;
   std::optional<StagingArea::Claim> turn_;
-  std::optional<StagingArea::Claim> kept_;
+  std::optional<StagingArea::Claim> retained_;
   std::optional<Folder> own_folder_;
   std::optional<uint32_t> folder_permissions_;
   std::optional<uint32_t> file_permissions_;

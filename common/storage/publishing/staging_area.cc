@@ -32,7 +32,7 @@ bool LacksLocks(int code) { return code == ENOSYS || code == ENOLCK || code == E
 }  // namespace
 
 StagingArea::Claim::~Claim() {
-  if (!lock_ || kept_) return;
+  if (!lock_ || retained_) return;
   if (flock(lock_.get(), LOCK_EX | LOCK_NB) == 0 || LacksLocks(errno)) {
     area_.RemoveEntries(id_, lock_);
   }

@@ -25,13 +25,13 @@ class StagingArea {
 
     const std::string& id() const { return id_; }
     const Descriptor& lock() const { return lock_; }
-    void set_kept(bool kept) { kept_ = kept; }
+    void set_retained(bool kept) { retained_ = kept; }
 
    private:
     const StagingArea& area_;
     std::string id_;
     Descriptor lock_;
-    bool kept_ = false;
+    bool retained_ = false;
   };
 
   // `parent` must outlive this, and this its claims.
