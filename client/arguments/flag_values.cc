@@ -8,7 +8,7 @@
 #include "common/base/text.h"
 #include "common/job/files.h"
 #include "common/mapping/mapping.h"
-#include "common/mapping/recipe.h"
+#include "common/mapping/recipe/recipe.h"
 
 namespace pdconv::client {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "client/files/file_tree.h"
 #include "common/job/plan_target.h"
-#include "common/mapping/recipe.h"
+#include "common/mapping/recipe/recipe.h"
 
 namespace pdconv::client {
 

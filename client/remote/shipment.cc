@@ -12,7 +12,7 @@
 #include "client/terminal/listing.h"
 #include "common/base/text.h"
 #include "common/job/request.h"
-#include "common/mapping/recipe.h"
+#include "common/mapping/recipe/recipe.h"
 #include "proto/rpc/conventions.h"
 
 namespace pdconv::client {

@@ -7,8 +7,8 @@
 #include "common/formats/readers.h"
 #include "common/job/plan_target.h"
 #include "common/job/request.h"
-#include "common/mapping/default_recipe.h"
 #include "common/mapping/like/emit_map.h"
+#include "common/mapping/recipe/default_recipe.h"
 
 namespace pdconv {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "common/mapping/like/target.h"
 #include "common/mapping/mapping.h"
+#include "common/mapping/target.h"
 #include "common/storage/inputs/inputs.h"
 
 namespace pdconv {

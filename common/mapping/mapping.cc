@@ -5,13 +5,13 @@
 
 #include "common/base/error.h"
 #include "common/base/text.h"
-#include "common/mapping/actions.h"
-#include "common/mapping/builtin.h"
-#include "common/mapping/default_recipe.h"
-#include "common/mapping/layer_kinds.h"
-#include "common/mapping/layer_list.h"
-#include "common/mapping/recipe.h"
-#include "common/mapping/text_file.h"
+#include "common/mapping/edit/layer_kinds.h"
+#include "common/mapping/recipe/actions.h"
+#include "common/mapping/recipe/builtin.h"
+#include "common/mapping/recipe/default_recipe.h"
+#include "common/mapping/recipe/recipe.h"
+#include "common/mapping/tables/layer_list.h"
+#include "common/mapping/tables/text_file.h"
 
 namespace pdconv {
 namespace {

@@ -12,7 +12,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 DATA = ROOT / "tests" / "data"
-BUILTIN = ROOT / "common" / "mapping" / "builtin"
+BUILTIN = ROOT / "common" / "mapping" / "recipe" / "builtin"
 
 
 def bundle(files: dict[str, bytes]) -> bytes:

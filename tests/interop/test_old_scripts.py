@@ -181,7 +181,7 @@ def test_ocr_model(convert, tmp_path, recipe):
     state = random_tensors({key.source: key.shape for key in keys})
     torch.save(state if "visionlan" in recipe else {"state_dict": state}, tmp_path / "in.pth")
     if faulty:
-        text = (ROOT / "tests/common/mapping/recipes" / f"{recipe}.yaml").read_text()
+        text = (ROOT / "tests/common/mapping/recipe/old_scripts" / f"{recipe}.yaml").read_text()
         recipe = tmp_path / "recipe.yaml"
         recipe.write_text(text)
 

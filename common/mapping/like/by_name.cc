@@ -4,7 +4,7 @@
 #include <format>
 
 #include "common/base/text.h"
-#include "common/mapping/names.h"
+#include "common/mapping/edit/names.h"
 
 namespace pdconv::like {
 namespace {

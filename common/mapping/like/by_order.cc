@@ -7,9 +7,9 @@
 
 #include "common/base/error.h"
 #include "common/base/text.h"
+#include "common/mapping/edit/names.h"
 #include "common/mapping/like/renames.h"
 #include "common/mapping/like/swaps.h"
-#include "common/mapping/names.h"
 
 namespace pdconv::like {
 namespace {

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "common/mapping/like/target.h"
+#include "common/mapping/target.h"
 #include "common/tensor/table.h"
 
 namespace pdconv::like {

@@ -6,11 +6,11 @@
 
 #include "common/base/error.h"
 #include "common/base/text.h"
-#include "common/mapping/builtin.h"
-#include "common/mapping/default_recipe.h"
 #include "common/mapping/like/base_recipe.h"
-#include "common/mapping/name_map.h"
-#include "common/mapping/text_file.h"
+#include "common/mapping/recipe/builtin.h"
+#include "common/mapping/recipe/default_recipe.h"
+#include "common/mapping/tables/name_map.h"
+#include "common/mapping/tables/text_file.h"
 
 namespace pdconv::like {
 namespace {

@@ -7,15 +7,15 @@
 
 #include "common/base/error.h"
 #include "common/base/text.h"
-#include "common/mapping/builtin.h"
-#include "common/mapping/default_recipe.h"
-#include "common/mapping/edits.h"
+#include "common/mapping/edit/edits.h"
+#include "common/mapping/edit/names.h"
+#include "common/mapping/edit/pattern.h"
 #include "common/mapping/like/base_recipe.h"
 #include "common/mapping/like/by_order.h"
 #include "common/mapping/like/mismatch.h"
 #include "common/mapping/like/ties.h"
-#include "common/mapping/names.h"
-#include "common/mapping/pattern.h"
+#include "common/mapping/recipe/builtin.h"
+#include "common/mapping/recipe/default_recipe.h"
 
 namespace pdconv::like {
 namespace {

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "common/mapping/like/target.h"
 #include "common/mapping/mapping.h"
+#include "common/mapping/target.h"
 
 namespace pdconv::like {
 

@@ -4,8 +4,8 @@
 #include <format>
 
 #include "common/base/text.h"
+#include "common/mapping/edit/names.h"
 #include "common/mapping/like/partners.h"
-#include "common/mapping/names.h"
 
 namespace pdconv::like {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "common/mapping/names.h"
+#include "common/mapping/edit/names.h"
 
 namespace pdconv::like {
 namespace {

@@ -8,8 +8,8 @@
 #include <optional>
 
 #include "common/base/text.h"
-#include "common/mapping/names.h"
-#include "common/mapping/pattern.h"
+#include "common/mapping/edit/names.h"
+#include "common/mapping/edit/pattern.h"
 
 namespace pdconv::like {
 namespace {

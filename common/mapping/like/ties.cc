@@ -5,7 +5,7 @@
 
 #include "common/base/error.h"
 #include "common/base/text.h"
-#include "common/mapping/names.h"
+#include "common/mapping/edit/names.h"
 
 namespace pdconv::like {
 namespace {

@@ -5,8 +5,8 @@
 #include <format>
 
 #include "common/job/plan_target.h"
-#include "common/mapping/default_recipe.h"
 #include "common/mapping/like/emit_map.h"
+#include "common/mapping/recipe/default_recipe.h"
 #include "tests/common/mapping/mapped.h"
 
 namespace pdconv::testing {

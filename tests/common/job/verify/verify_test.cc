@@ -9,7 +9,7 @@
 #include "common/job/jobs.h"
 #include "common/job/verify/gather.h"
 #include "common/job/verify/scalars.h"
-#include "common/mapping/edits.h"
+#include "common/mapping/edit/edits.h"
 #include "tests/common/mapping/mapped.h"
 #include "tests/support/outputs.h"
 

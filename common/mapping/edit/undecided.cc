@@ -1,0 +1,177 @@
+#include "common/mapping/edit/undecided.h"
+
+#include <re2/re2.h>
+
+#include <algorithm>
+#include <array>
+#include <boost/unordered/unordered_flat_map.hpp>
+#include <format>
+
+#include "common/base/sizes.h"
+#include "common/base/text.h"
+#include "common/mapping/edit/edits.h"
+#include "common/mapping/edit/names.h"
+
+namespace pdconv {
+namespace {
+
+enum Likeness { kLikeLinear, kLikeTable, kLikeTransposed, kLikeNothing, kLikenessCount };
+
+constexpr std::array<std::string_view, kLikenessCount> kLikenessHeadings = {
+    "by name or bias, these look like Linear weights, to transpose:",
+    "by name, these look like Embeddings or other tables, to keep:",
+    "by their bias, these look stored as [in, out] already, to keep:",
+    "nothing shows what these are; look each up in the model's code:",
+};
+
+// Up to this many unknown matrices are listed one by one: "0.weight" and "1.weight" need not be
+// of one kind.
+constexpr size_t kMaxUngrouped = 12;
+
+using BiasLengths = boost::unordered_flat_map<std::string_view, int64_t>;
+
+// "encoder.fc." for "encoder.fc.weight" and "weight".
+std::optional<std::string_view> OwnerOf(std::string_view name, std::string_view leaf) {
+  if (!name.ends_with(leaf)) return std::nullopt;
+  name.remove_suffix(leaf.size());
+  return name.empty() || name.ends_with('.') ? std::optional(name) : std::nullopt;
+}
+
+// "fc" for "encoder.fc.3.".
+re2::StringPiece LastWord(std::string_view name) {
+  name = name.substr(0, name.find_last_not_of(".0123456789") + 1);
+  name.remove_prefix(name.rfind('.') + 1);
+  return {name.data(), name.size()};
+}
+
+Likeness LikenessOf(const Entry& entry, const BiasLengths& biases) {
+  static const RE2 kLinear(
+      "(?i)proj|linear|dense|head|classifier|query|key|value|qkv|gate|^fc|_fc");
+  static const RE2 kTable("(?i)emb|table|lookup|^w[tp]e$");
+  const std::optional<std::string_view> owner = OwnerOf(entry.name, "weight");
+  const auto bias = owner ? biases.find(*owner) : biases.end();
+  if (bias != biases.end()) {
+    if (bias->second == entry.tensor.shape()[0]) return kLikeLinear;
+    return bias->second == entry.tensor.shape()[1] ? kLikeTransposed : kLikeNothing;
+  }
+  const re2::StringPiece word = LastWord(owner.value_or(entry.name));
+  const bool like_linear = RE2::PartialMatch(word, kLinear);
+  if (like_linear == RE2::PartialMatch(word, kTable)) return kLikeNothing;
+  if (!like_linear) return kLikeTable;
+  return owner ? kLikeLinear : kLikeNothing;
+}
+
+class UndecidedReport {
+ public:
+  explicit UndecidedReport(const Table& table) {
+    BiasLengths biases;
+    for (const Entry& entry : table.entries) {
+      const std::optional<std::string_view> owner = OwnerOf(entry.name, "bias");
+      if (owner && entry.tensor.rank() == 1) biases.emplace(*owner, entry.tensor.shape()[0]);
+    }
+    for (const Entry& entry : table.entries) {
+      if (entry.tensor.rank() != 2) continue;
+      matrices_.push_back(
+          {&entry, IsUndecidedMatrix(entry) ? LikenessOf(entry, biases) : kLikenessCount});
+    }
+    if (!Select({kLikeTransposed}).empty()) DistrustSquares();
+  }
+
+  std::string Text() const {
+    const size_t count = matrices_.size() - Select({kLikenessCount}).size();
+    std::string text = std::format(
+        "{} undecided: Paddle needs a Linear weight transposed and an Embedding kept as it is, "
+        "and loads a square matrix either way without a word",
+        count == 1 ? "1 matrix is" : std::format("{} matrices are", count));
+    for (const Likeness likeness : {kLikeLinear, kLikeTable, kLikeTransposed}) {
+      text += Section(likeness);
+    }
+    const std::string transposes = Flags("--transpose", {kLikeLinear});
+    const std::string keeps = Flags("--keep", {kLikeTable, kLikeTransposed});
+    if (!transposes.empty() || !keeps.empty()) {
+      text += std::format("\ncheck that against the model's code, then add:\n  {}{}{}", transposes,
+                          transposes.empty() || keeps.empty() ? "" : " ", keeps);
+    }
+    return text + Section(kLikeNothing);
+  }
+
+ private:
+  struct Matrix {
+    const Entry* entry;
+    Likeness likeness;  // kLikenessCount if it needs no decision.
+  };
+
+  // In a model that stores some weights as [in, out], a square one could be either.
+  void DistrustSquares() {
+    for (auto& [entry, likeness] : matrices_) {
+      const Shape& shape = entry->tensor.shape();
+      if (likeness == kLikeLinear && shape[0] == shape[1]) likeness = kLikeNothing;
+    }
+  }
+
+  std::vector<const Entry*> Select(std::initializer_list<Likeness> wanted) const {
+    std::vector<const Entry*> entries;
+    for (const auto& [entry, likeness] : matrices_) {
+      if (std::ranges::count(wanted, likeness) != 0) entries.push_back(entry);
+    }
+    return entries;
+  }
+
+  // `chosen` is in the table's order.
+  std::string FlagsFor(std::string_view flag, const std::vector<const Entry*>& chosen) const {
+    Names names;
+    Names others;
+    for (const Matrix& matrix : matrices_) {
+      const bool is_next = names.size() < chosen.size() && chosen[names.size()] == matrix.entry;
+      (is_next ? names : others).emplace_back(matrix.entry->name);
+    }
+    return SuggestFlags(flag, names, others);
+  }
+
+  std::string Flags(std::string_view flag, std::initializer_list<Likeness> wanted) const {
+    return FlagsFor(flag, Select(wanted));
+  }
+
+  static std::vector<NameGroup> Groups(const std::vector<const Entry*>& entries, bool separately) {
+    Names names;
+    names.reserve(entries.size());
+    for (const Entry* entry : entries) names.emplace_back(entry->name);
+    if (!separately) return GroupNames(names);
+    std::vector<NameGroup> groups;
+    groups.reserve(names.size());
+    for (size_t i = 0; i < names.size(); ++i) groups.push_back({std::string(names[i]), "", {i}});
+    return groups;
+  }
+
+  std::string Section(Likeness likeness) const {
+    const std::vector<const Entry*> entries = Select({likeness});
+    if (entries.empty()) return "";
+    const bool unknown = likeness == kLikeNothing;
+    const auto suffix = [&](const NameGroup& group) {
+      std::vector<const Entry*> members;
+      members.reserve(group.members.size());
+      for (const size_t member : group.members) members.push_back(entries[member]);
+      const Shape& shape = members[0]->tensor.shape();
+      const bool one_shape = std::ranges::all_of(
+          members, [&](const Entry* member) { return member->tensor.shape() == shape; });
+      std::string text =
+          std::format(" {}{}", FormatShape(shape), one_shape ? "" : " and other shapes");
+      if (unknown) {
+        text += std::format(": add {} if a Linear, else {}", FlagsFor("--transpose", members),
+                            FlagsFor("--keep", members));
+      }
+      return text;
+    };
+    return std::format(
+        "\n{}{}", kLikenessHeadings[likeness],
+        ListGroups(Groups(entries, unknown && entries.size() <= kMaxUngrouped), suffix));
+  }
+
+  std::vector<Matrix> matrices_;
+};
+
+}  // namespace
+
+std::string DescribeUndecided(const Table& table) { return UndecidedReport(table).Text(); }
+
+}  // namespace pdconv

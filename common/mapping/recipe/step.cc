@@ -1,0 +1,180 @@
+#include "common/mapping/recipe/step.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "common/base/error.h"
+#include "common/base/text.h"
+#include "common/mapping/edit/edits.h"
+
+namespace pdconv {
+namespace {
+
+// What a changed tensor costs, in names compared.
+constexpr uint64_t kEffortPerPiece = 16;
+
+// One run of a step that has patterns: first choose the tensors, then change them.
+class StepRun {
+ public:
+  StepRun(const Step& step, Facts& facts, bool optional)
+      : step_(step), facts_(facts), tensors_(facts.tensors), optional_(optional) {}
+
+  void Run() {
+    outcomes_.resize(step_.match.size());
+    for (const Pattern& pattern : step_.except) MarkExcepted(pattern);
+    for (size_t i = 0; i < step_.match.size(); ++i) Choose(i);
+    if (!chosen_.empty()) step_index_ = AddStep(tensors_.table(), step_.label);
+    Subject subject{facts_};
+    for (const auto& [id, pattern_index] : chosen_) {
+      OnTensor(id, [&] { Change(id, pattern_index, subject); });
+    }
+    if (!optional_) CheckEveryPatternActed();
+    tensors_.Commit();
+  }
+
+ private:
+  using Id = Workspace::Id;
+  enum class Role : uint8_t { kNone, kExcepted, kChosen };
+
+  struct Outcome {
+    bool satisfied = false;
+    std::string_view passed_over;
+    Id example = 0;
+  };
+
+  Role& RoleOf(Id id) {
+    if (id >= roles_.size()) roles_.resize(2 * id + 1);
+    return roles_[id];
+  }
+
+  // Names the latest steps too, since they may have given the tensor its name and shape.
+  std::string Describe(const Entry& entry) const {
+    std::string history;
+    for (size_t i = entry.steps.size() - std::min<size_t>(entry.steps.size(), 3);
+         i < entry.steps.size(); ++i) {
+      history +=
+          (history.empty() ? " (after " : "; ") + Escape(tensors_.table().steps[entry.steps[i]]);
+    }
+    return "tensor " + Quote(entry.name) + history + (history.empty() ? "" : ")");
+  }
+
+  template <typename Work>
+  void OnTensor(Id id, const Work& work) {
+    WithContext([&] { return Describe(tensors_.at(id)); }, work);
+  }
+
+  [[noreturn]] void RefuseUnmatched(const Pattern& pattern) const {
+    Refuse("{} matches no tensor{}{}", Quote(pattern.text()),
+           NearestNamesHint(pattern.text(), tensors_.names()),
+           step_.origin.starts_with("--") ? "" : "; if that is expected, add 'optional: true'");
+  }
+
+  void MarkExcepted(const Pattern& pattern) {
+    const std::vector<Id> ids = tensors_.Matching(pattern);
+    // A mistyped exception would let the step loose on the very tensor it should spare.
+    if (ids.empty() && !optional_) RefuseUnmatched(pattern);
+    for (const Id id : ids) RoleOf(id) = Role::kExcepted;
+  }
+
+  void Bind(Id id, size_t pattern_index) {
+    const Entry& entry = tensors_.at(id);
+    facts_.pattern = &step_.match[pattern_index];
+    facts_.pattern->Matches(entry.name, facts_.captures);
+    facts_.tensor = &entry.tensor;
+    tensors_.Spend(std::exchange(facts_.captures.effort, 0));
+  }
+
+  bool PassesCondition(Id id, size_t pattern_index) {
+    if (!step_.when || !step_.when->depends_on_match()) return true;
+    bool holds = false;
+    Bind(id, pattern_index);
+    OnTensor(id, [&] { holds = step_.when->Holds(facts_); });
+    return holds;
+  }
+
+  void Choose(size_t pattern_index) {
+    const std::vector<Id> ids = tensors_.Matching(step_.match[pattern_index]);
+    if (ids.empty() && !optional_) RefuseUnmatched(step_.match[pattern_index]);
+    for (const Id id : ids) {
+      if (RoleOf(id) == Role::kNone && PassesCondition(id, pattern_index)) {
+        RoleOf(id) = Role::kChosen;
+        chosen_.emplace_back(id, static_cast<uint32_t>(pattern_index));
+      } else {
+        outcomes_[pattern_index].satisfied = true;
+      }
+    }
+  }
+
+  void Change(Id id, size_t pattern_index, Subject& subject) {
+    Bind(id, pattern_index);
+    subject.pattern_index = pattern_index;
+    subject.parts = {id};
+    subject.consumed.clear();
+    subject.passed_over = {};
+    for (const Action& action : step_.actions) {
+      action(subject);
+      for (const Id part : subject.parts) {
+        const Entry& entry = tensors_.at(part);
+        tensors_.Spend(kEffortPerPiece * (entry.tensor.pieces().size() + entry.sources.size()));
+      }
+      if (!subject.parts.empty()) facts_.tensor = &tensors_.at(subject.parts[0]).tensor;
+    }
+    for (const Id other : subject.consumed) {
+      if (RoleOf(other) == Role::kChosen) {
+        Refuse("the step both matches {} and joins it to another; narrow the pattern",
+               Quote(tensors_.at(other).name));
+      }
+      tensors_.Remove(other);
+    }
+    Outcome& outcome = outcomes_[pattern_index];
+    if (subject.passed_over.empty()) {
+      outcome.satisfied = true;
+    } else if (outcome.passed_over.empty()) {
+      outcome = {outcome.satisfied, subject.passed_over, id};
+    }
+    if (subject.passed_over.empty() || step_.actions.size() > 1) {
+      for (const Id part : subject.parts) Touch(tensors_.at(part), step_index_);
+    }
+  }
+
+  void CheckEveryPatternActed() const {
+    for (size_t i = 0; i < outcomes_.size(); ++i) {
+      if (outcomes_[i].satisfied) continue;
+      Refuse("{} matches only {}, such as {}; correct or remove it", Quote(step_.match[i].text()),
+             outcomes_[i].passed_over, Quote(tensors_.at(outcomes_[i].example).name));
+    }
+  }
+
+  const Step& step_;
+  Facts& facts_;
+  Workspace& tensors_;
+  bool optional_;
+  uint32_t step_index_ = 0;
+  std::vector<Role> roles_;
+  std::vector<std::pair<Id, uint32_t>> chosen_;
+  std::vector<Outcome> outcomes_;
+};
+
+void RunStep(const Step& step, Workspace& tensors, Variables& variables, bool optional) {
+  optional |= step.optional;
+  const bool ran =
+      WithContext([&] { return step.origin; },
+                  [&] {
+                    Facts facts{tensors, variables};
+                    if (step.when && !step.when->depends_on_match() && !step.when->Holds(facts))
+                      return false;
+                    if (step.effect) step.effect(facts);
+                    if (!step.match.empty()) StepRun(step, facts, optional).Run();
+                    return true;
+                  });
+  if (!ran) return;
+  for (const Step& child : step.children) RunStep(child, tensors, variables, optional);
+}
+
+}  // namespace
+
+void RunSteps(const std::vector<Step>& steps, Workspace& tensors, Variables& variables) {
+  for (const Step& step : steps) RunStep(step, tensors, variables, false);
+}
+
+}  // namespace pdconv
