@@ -18,7 +18,7 @@
 namespace pdconv::server {
 namespace {
 
-// Inside the 10 s that Docker allows before SIGKILL.
+// Docker sends SIGKILL 10 s after SIGTERM, so the daemon stops by itself just before that.
 constexpr std::chrono::seconds kDrainTime(9);
 
 FileSystem OpenRoots(const Settings& settings) {
@@ -65,11 +65,12 @@ std::jthread Every(std::chrono::milliseconds period, std::function<void()> chore
   });
 }
 
-// A job stuck in the kernel must not hold up the stop. Leaving is as safe as being killed.
+// Ends the process after `time`, since a job that is stuck in the kernel would otherwise hold up
+// the stop for ever. That is safe, because the store and the outputs survive a kill at any moment.
 void LeaveAfter(std::chrono::seconds time) {
   std::thread([time] {
     std::this_thread::sleep_for(time);
-    Log(Level::kWarning, "stopped before every job had");
+    Log(Level::kWarning, "stopped without waiting for a stuck job");
     std::_Exit(EXIT_SUCCESS);
   }).detach();
 }
@@ -99,15 +100,16 @@ void RunDaemon(Settings settings) {
                           {.quota = settings.transfer_quota,
                            .count = std::max<size_t>(shares.max_queue, 1000),
                            .idle_time = settings.keep_transfers,
-                           // Time enough for a caller to notice a break, and to come back.
+                           // A caller needs this long to notice a break and come back.
                            .grace_time = 2 * settings.stall_timeout});
   JobStore store(database);
   JobNotifier notifier(store);
   Metrics metrics;
-  const JobRunner::Parts parts{runtime, roots, transfers, store, notifier, metrics};
-  JobRunner runner(parts, shares.running_requests);
+  JobLifecycle lifecycle(store, notifier, metrics);
+  const JobServices services{runtime, roots, transfers, store, lifecycle, notifier, metrics};
+  JobRunner runner(services, shares.running_requests);
   Scheduler scheduler(runner, settings.large_jobs, shares.max_queue);
-  JobIntake intake(parts, scheduler);
+  JobIntake intake(services, scheduler);
   CallTracker tracker(token, shares.max_calls, settings.stall_timeout);
 
   const auto info = [&] {
@@ -123,7 +125,7 @@ void RunDaemon(Settings settings) {
     return now;
   };
   const auto exporter = settings.metrics.empty() ? nullptr : metrics.Serve(settings.metrics, info);
-  const auto service = MakeConverterService(parts, intake, tracker, shares, info);
+  const auto service = MakeConverterService(services, intake, tracker, shares, info);
   listener.Start(*service, shares);
   Log(Level::kInfo, "serving",
       {{"version", VersionAndCommit()},

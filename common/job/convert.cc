@@ -16,8 +16,8 @@
 namespace pdconv {
 namespace {
 
-// Keeping files drains the pipeline and costs several syncs, so a resumable job keeps them in
-// batches, which double in size.
+// To retain its finished files, a resumable job has to wait for all its writes and then sync
+// several times. So it retains them in batches, which double in size.
 constexpr uint64_t kFirstRetainedBatchBytes = 16 * kMiB;
 constexpr uint64_t kLargestRetainedBatchBytes = kGiB;
 
@@ -29,9 +29,15 @@ uint64_t TotalBytes(const Files& files) {
   return bytes;
 }
 
+void AddTensors(const Files& files, Payloads& payloads) {
+  for (const OutputFile* file : files) {
+    for (const Segment& segment : file->segments) payloads.Add(segment.tensor, segment.name);
+  }
+}
+
 bool MaySkip(const v1::Conversion& request) { return request.skip_done() || request.has_part(); }
 
-// A planned conversion on its way to its destination.
+// One conversion, from its plan to its published output.
 class Conversion {
  public:
   Conversion(const v1::Conversion& request, const JobContext& context, Inputs& inputs)
@@ -60,22 +66,22 @@ class Conversion {
 
   v1::Report Run() {
     report_ = ReportOfPlan(plan_, request_);
-    // What it frees makes room for the list of payloads.
+    // The table is no longer needed, and its memory makes room for the list of payloads.
     plan_.table = {};
     try {
       if (!IsDone()) {
         StageAndPublish();
-        return Stamped();
+        return TimedReport();
       }
     } catch (const Error& error) {
-      // A twin of this job may have published the same bytes meanwhile.
+      // An identical job may have published the same output meanwhile, which is no failure.
       if (error.kind() == ErrorKind::kCancelled || !IsDone()) throw;
     }
     if (map_file_) map_file_->Write();
     SweepStaging(*destination_, /*parts=*/true);
     report_.set_skipped(true);
     report_.set_output_id(destination_->Id());
-    return Stamped();
+    return TimedReport();
   }
 
  private:
@@ -95,7 +101,7 @@ class Conversion {
                                     .remembered = request_.skip_done(),
                                     .retain_key = RetainKey()});
     try {
-      WriteShare(staging);
+      WriteFiles(staging);
       if (map_file_) map_file_->Write();
       if (request_.has_part() && !AllPartsAreIn(staging)) return;
       Publish(staging);
@@ -105,17 +111,20 @@ class Conversion {
     }
   }
 
-  void WriteShare(Staging& staging) {
+  // Writes the files that fall to this job, which are all of them unless it is a part.
+  void WriteFiles(Staging& staging) {
     Files files = FilesOfPart(plan_.output, request_.has_part() ? request_.part() : WholeJob());
     const uint64_t total = TotalBytes(files);
     report_.set_file_count(files.size());
     report_.set_output_bytes(total);
     std::erase_if(files, [&](const OutputFile* file) { return staging.IsRetained(file->path); });
+    // Finding the scratch space takes a pass over all tensors, which a job run alone can skip.
+    if (context_.admit) Admit(context_, {total, ScratchBytes(files)});
     uint64_t left = TotalBytes(files);
     staging.Expect(files.size(), left);
 
-    const bool keeps = !RetainKey().empty();
-    const bool in_batches = keeps && !request_.has_part();
+    const bool retains = !RetainKey().empty();
+    const bool in_batches = retains && !request_.has_part();
     const std::shared_ptr<Executor> executor = context_.runtime.AcquireExecutor();
     Payloads payloads;
     TaskGroup tasks(*executor, context_.cancellation, [&] { progress_.Report(); });
@@ -128,20 +137,20 @@ class Conversion {
       for (; next != files.end() && bytes < batch_bytes; ++next) {
         bytes += batch.emplace_back(*next)->size();
       }
-      Prepare(batch, staging, payloads, tasks);
+      AddTensors(batch, payloads);
+      payloads.Decode(tasks, inputs_, [&] { return staging.MakeSpool(); }, progress_);
       progress_.Begin(v1::Progress::WRITING, total - left, total);
       StreamFiles(batch, staging, payloads, tasks, progress_.done());
       left -= bytes;
-      if (keeps) Retain(batch, staging);
+      if (retains) Retain(batch, staging);
     }
     progress_.Begin(v1::Progress::PUBLISHING, total, total);
   }
 
-  void Prepare(const Files& files, const Staging& staging, Payloads& payloads, TaskGroup& tasks) {
-    for (const OutputFile* file : files) {
-      for (const Segment& segment : file->segments) payloads.Add(segment.tensor, segment.name);
-    }
-    payloads.Decode(tasks, inputs_, [&] { return staging.MakeSpool(); }, progress_);
+  uint64_t ScratchBytes(const Files& files) const {
+    Payloads payloads;
+    AddTensors(files, payloads);
+    return payloads.DecodedBytes(inputs_);
   }
 
   void Retain(const Files& files, Staging& staging) const {
@@ -173,12 +182,12 @@ class Conversion {
       inputs_.CheckUnchanged();
       destination_->CheckApartFrom(inputs_);
       report_.set_output_id(id);
-      if (context_.before_publish) context_.before_publish(Stamped());
+      if (context_.before_publish) context_.before_publish(TimedReport());
       context_.cancellation.Commit();
     });
   }
 
-  const v1::Report& Stamped() {
+  const v1::Report& TimedReport() {
     report_.set_seconds(
         std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count());
     return report_;
@@ -206,11 +215,13 @@ Destination DestinationOf(const v1::Conversion& conversion, const FileSystem& fi
   return {files.At(conversion.working_directory()), conversion.output()};
 }
 
+// Where a reader that has to unpack its input just to list it may store the result. Null if the
+// result is not to be stored.
 std::shared_ptr<Spool> MakePlanningSpool(const v1::Conversion& conversion,
                                          const JobContext& context) {
-  if (context.announces_disk_use) return nullptr;
+  if (context.needs_admission_for_disk) return nullptr;
   const Destination destination = DestinationOf(conversion, context.files);
-  // Such a job is likely to read no data at all.
+  // A job that may find its output up to date will probably read no data at all.
   if (MaySkip(conversion) && !destination.Id().empty()) return nullptr;
   return destination.TryMakeSpool();
 }
@@ -235,7 +246,7 @@ bool WasPublished(const v1::Conversion& conversion, const v1::Report& report,
                   const FileSystem& files) {
   const Destination destination = DestinationOf(conversion, files);
   if (report.output_id().empty() || destination.Id() != report.output_id()) return false;
-  // The crash may have come between the rename and this.
+  // The crash may have come after the rename, but before the sync that makes it durable.
   destination.MakeParent().Sync();
   return true;
 }

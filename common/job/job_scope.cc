@@ -29,4 +29,9 @@ void RunJob(const JobContext& context, std::string_view working_directory,
   }
 }
 
+void Admit(const JobContext& context, const JobCost& cost) {
+  if (context.admit) context.admit(cost);
+  context.cancellation.Check();
+}
+
 }  // namespace pdconv

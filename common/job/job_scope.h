@@ -12,4 +12,7 @@ namespace pdconv {
 void RunJob(const JobContext& context, std::string_view working_directory,
             const std::function<void(Inputs&)>& work);
 
+// Asks the program whether the planned job may go on, and throws if it may not.
+void Admit(const JobContext& context, const JobCost& cost);
+
 }  // namespace pdconv

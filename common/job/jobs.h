@@ -1,4 +1,4 @@
-// All that the two programs ask of the executor. Each call blocks its thread until it is done,
+// The jobs that the two programs ask of the engine. Each call blocks its thread until it is done,
 // keeps to the runtime's memory budget, and throws only Error, with a message under 256 KiB.
 #pragma once
 
@@ -13,22 +13,34 @@
 
 namespace pdconv {
 
-// The callbacks run on the calling thread, and may be empty. One that throws fails the job.
+// What a planned job is going to take.
+struct JobCost {
+  // The size of the output that it writes, or of the tensors that it compares.
+  uint64_t moved_bytes = 0;
+  // The disk space for unpacking compressed input, which is freed when the job ends.
+  uint64_t scratch_bytes = 0;
+};
+
+// What a program gives a job. The callbacks may be empty. They run on the calling thread, and one
+// that throws fails the job.
 struct JobContext {
   Runtime& runtime;
   FileSystem files;
   Cancellation& cancellation;
+  // The admission step. It is called once, when the plan is complete and before any tensor is
+  // read. It can refuse the job by throwing, or put it off by suspending it. A job with nothing to
+  // move, such as a dry run, does not call it.
+  std::function<void(const JobCost&)> admit;
+  // Whether the job must take no disk beside the output before it is admitted. An input that has to
+  // be unpacked just to be listed is then unpacked twice.
+  bool needs_admission_for_disk = false;
   // Called at each new phase, and about ten times a second in between.
   std::function<void(const v1::Progress&)> on_progress;
-  // Makes a conversion resumable: a later one with the same key (letters, digits and '-') keeps
-  // the files that this one finished before it was killed or suspended, if input and plan are
-  // unchanged.
+  // Makes a conversion resumable. If it is killed or suspended, a later one with the same key,
+  // input and plan takes over the files that it finished. The key has only letters, digits and '-'.
   std::string resume_key;
   // Called with the final report just before the output is published. Store it for WasPublished().
   std::function<void(const v1::Report&)> before_publish;
-  // Takes no disk beside the output until `on_progress` has heard how much: the total of each
-  // DECODING phase, held until the job ends, and that of WRITING. A packed input may be read twice.
-  bool announces_disk_use = false;
 };
 
 // Receives a listing in order, as one or more messages of about 1 MiB at most.

@@ -21,7 +21,8 @@ void Payloads::Add(const Tensor& tensor, std::string_view name) {
 }
 
 void Payloads::Add(const Source& source, std::string_view name) {
-  // Plain ranges are the bulk of the sources, and lead to one dependency only.
+  // Most sources are plain ranges. They need no work of their own, and visiting one twice costs
+  // less than remembering it.
   if (typeid(source) != typeid(RangeSource) && !seen_.insert(&source).second) return;
   if (const auto* encoded = dynamic_cast<const EncodedSource*>(&source)) {
     encoded_.push_back(encoded);
@@ -34,18 +35,23 @@ void Payloads::Add(const Source& source, std::string_view name) {
   source.ForEachDependency([&](const Source& dependency) { Add(dependency, name); });
 }
 
-void Payloads::Decode(TaskGroup& tasks, const Inputs& inputs, const SpoolMaker& make_spool,
-                      ProgressCounter& progress) {
-  if (encoded_.empty()) return;
+uint64_t Payloads::DecodedBytes(const Inputs& inputs) const {
   uint64_t total = 0;
   for (const EncodedSource* source : encoded_) total = CheckedAdd(total, source->size());
   if (const uint64_t limit = MaxOutputBytes(inputs.total_bytes()); total > limit) {
     Refuse("the input unpacks to {}, past the limit of {}; unpack it first", FormatSize(total),
            FormatSize(limit));
   }
+  return total;
+}
+
+void Payloads::Decode(TaskGroup& tasks, const Inputs& inputs, const SpoolMaker& make_spool,
+                      ProgressCounter& progress) {
+  if (encoded_.empty()) return;
+  const uint64_t total = DecodedBytes(inputs);
   if (spool_ == nullptr) spool_ = make_spool();
   progress.Begin(v1::Progress::DECODING, 0, total);
-  // Largest first, so that the threads end together.
+  // The largest go first, so that the threads finish at about the same time.
   std::ranges::sort(encoded_, std::greater(), &EncodedSource::size);
   for (const EncodedSource* source : encoded_) {
     tasks.Wait(2 * tasks.executor().threads());

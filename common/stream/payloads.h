@@ -14,20 +14,25 @@
 
 namespace pdconv {
 
-// The work that a job owes the sources of the tensors it reads: decoding those that are encoded,
-// and checking those with a checksum. Each source is done once. For the job's thread.
+// The work that a job has to do on the sources of the tensors that it reads: it decodes those that
+// are encoded, and checks those that have a checksum. Each source is dealt with once, however many
+// tensors view it. Only the job's own thread may call.
 class Payloads {
  public:
   // `name` is for errors, and must outlive this.
   void Add(const Tensor& tensor, std::string_view name);
 
-  // Call before the tensors are read. If any is encoded, this is a phase of its own, and calls
-  // `make_spool` once for the job. `inputs` bounds how far the payloads may expand.
+  // The scratch space that Decode() will take. Fails with kInvalid if that is more than `inputs`
+  // may expand to.
+  uint64_t DecodedBytes(const Inputs& inputs) const;
+  // Call this before the tensors are read. If any source is encoded, decoding is reported as a
+  // phase of its own, and `make_spool` is called, once for the whole job.
   void Decode(TaskGroup& tasks, const Inputs& inputs, const SpoolMaker& make_spool,
               ProgressCounter& progress);
 
-  // Call after posting the reads of `fraction` of the tensors. Those reads sum most bytes; this
-  // posts tasks for what they leave out, right behind them, so that a cold input is read once.
+  // Call this after posting the reads of `fraction` of the tensors. Those reads sum most of the
+  // bytes as they pass. This posts tasks to sum the rest, close behind them, while the input is
+  // still in the page cache.
   void PostChecks(TaskGroup& tasks, double fraction);
   // Waits for every task. Fails with kInvalid unless every checksum added so far is right.
   void FinishChecks(TaskGroup& tasks);

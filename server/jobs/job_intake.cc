@@ -29,7 +29,6 @@ v1::Job NewJob(v1::SubmitJobRequest& request) {
   v1::Job job;
   job.set_id(RandomId());
   job.set_kind(request.has_verify() ? v1::Job::VERIFY : v1::Job::CONVERT);
-  job.set_state(v1::Job::QUEUED);
   job.set_request_id(request.request_id());
   job.set_input(work.input());
   job.set_output(work.output());
@@ -43,7 +42,8 @@ void CheckBeforeQueueing(const v1::Job& job, const v1::Conversion& work,
     const auto check = job.kind() == v1::Job::VERIFY ? CheckVerifyRequest : CheckRequest;
     PresentErrors(request_files, [&] { check(work, request_files.files()); });
   } catch (const Error& error) {
-    // If a status cannot hold the message, the job runs, and fails with all of it.
+    // A gRPC status cannot hold a long message. Such a job is accepted, so that it can fail with
+    // the whole message in its record.
     if (std::string_view(error.what()).size() <= rpc::kMaxStatusBytes) throw;
   }
 }
@@ -51,7 +51,8 @@ void CheckBeforeQueueing(const v1::Job& job, const v1::Conversion& work,
 bool LooksLarge(const FileSystem& files, const std::string& input) {
   const FileStatus status = files.Status(input).value_or(FileStatus());
   if (status.kind != FileKind::kFolder) return status.size > kSmallJobBytes;
-  if (status.size > 64 * kKiB) return true;  // thousands of names: too many to look at here
+  // A folder whose own size is this large holds thousands of names, too many to look at here.
+  if (status.size > 64 * kKiB) return true;
   uint64_t bytes = 0;
   return std::ranges::any_of(files.List(input), [&](const std::string& name) {
     bytes += files.Status(JoinPath(input, name)).value_or(FileStatus()).size;
@@ -59,7 +60,8 @@ bool LooksLarge(const FileSystem& files, const std::string& input) {
   });
 }
 
-// A guess that saves planning a large job twice. If the input is at fault, its job will say so.
+// Guesses the lane from the input's size, since a large job that starts in the small lane may have
+// to be planned twice. An input that cannot be examined is left for its job to report.
 Lane LaneBySize(const v1::Conversion& work, const RequestFiles& request_files) {
   try {
     return LooksLarge(request_files.files().At(work.working_directory()), work.input())
@@ -72,49 +74,43 @@ Lane LaneBySize(const v1::Conversion& work, const RequestFiles& request_files) {
 
 }  // namespace
 
-JobIntake::JobIntake(const JobRunner::Parts& parts, Scheduler& scheduler)
-    : parts_(parts), scheduler_(scheduler) {
-  for (const std::string& id : parts_.store.UnfinishedIds()) Restore(id);
+JobIntake::JobIntake(const JobServices& services, Scheduler& scheduler)
+    : services_(services), scheduler_(scheduler) {
+  for (const std::string& id : services_.store.UnfinishedIds()) Restore(id);
 }
 
 v1::Job JobIntake::Submit(v1::SubmitJobRequest request) {
   v1::Job job = NewJob(request);
   const JobStore::PackedRequest packed(request);
-  const auto find_first = [&] { return parts_.store.FindRepeat(job.request_id(), packed); };
-  if (const auto first = find_first()) return parts_.notifier.WithProgress(*first);
+  const auto find_first = [&] { return services_.store.FindRepeat(job.request_id(), packed); };
+  if (const auto first = find_first()) return services_.notifier.WithProgress(*first);
 
   v1::Conversion& work = WorkOf(request);
-  RequestFiles request_files(parts_.roots, parts_.transfers, job.id());
+  RequestFiles request_files(services_.roots, services_.transfers, job.id());
   request_files.Bind(work);
   CheckBeforeQueueing(job, work, request_files);
 
-  const auto store = [&] {
-    if (!parts_.store.Add(job, packed)) return false;
-    Log(Level::kInfo, "job accepted",
-        {{"job", job.id()}, {"input", job.input()}, {"output", job.output()}});
-    return true;
-  };
-  if (scheduler_.Admit(job.id(), LaneBySize(work, request_files), request_files.holds(), store))
+  const auto store = [&] { return services_.lifecycle.Accept(job, packed); };
+  if (scheduler_.Add(job.id(), LaneBySize(work, request_files), request_files.holds(), store)) {
     return job;
-  return find_first().value();  // its twin got in first
+  }
+  // A repeat of this request, with the same id, was stored while this one was being checked.
+  return find_first().value();
 }
 
 v1::Job JobIntake::Cancel(const std::string& id) {
-  if (!IsFinished(parts_.store.Get(id))) {
-    parts_.store.RequestCancel(id);
+  if (!IsFinished(services_.store.Get(id))) {
+    services_.store.RequestCancel(id);
     scheduler_.Cancel(id);
   }
-  return parts_.notifier.WithProgress(parts_.store.Get(id));
+  return services_.notifier.WithProgress(services_.store.Get(id));
 }
 
 void JobIntake::Restore(const std::string& id) {
-  JobStore::Record record = parts_.store.GetRecord(id);
-  if (record.job.state() == v1::Job::RUNNING) {
-    record.job.set_state(v1::Job::QUEUED);
-    parts_.store.Update(record.job);
-  }
-  v1::SubmitJobRequest request = parts_.store.GetRequest(id);
-  RequestFiles request_files(parts_.roots, parts_.transfers, id);
+  JobStore::Record record = services_.store.GetRecord(id);
+  if (record.job.state() == v1::Job::RUNNING) services_.lifecycle.Recover(record.job);
+  v1::SubmitJobRequest request = services_.store.GetRequest(id);
+  RequestFiles request_files(services_.roots, services_.transfers, id);
   try {
     request_files.Bind(WorkOf(request));
   } catch (const Error& error) {
@@ -122,7 +118,8 @@ void JobIntake::Restore(const std::string& id) {
   }
   Lane lane = LaneBySize(WorkOf(request), request_files);
   if (record.job.attempts() + 1 == kMaxAttempts) lane = Lane::kLastAttempt;
-  // These have only their end to record.
+  // Such a job will not run, and only its end has to be recorded, so it need not wait behind
+  // others.
   if (record.cancel_requested || record.job.attempts() >= kMaxAttempts) lane = Lane::kSmall;
   scheduler_.Restore(id, lane, request_files.holds());
 }

@@ -3,16 +3,17 @@
 #include <string>
 
 #include "pdconv/v1/converter.pb.h"
-#include "server/jobs/job_runner.h"
+#include "server/jobs/job_services.h"
 #include "server/jobs/scheduler.h"
 
 namespace pdconv::server {
 
-// Where jobs come in: from callers, and from the store after a restart. Any thread may call.
+// Checks the jobs that callers submit, stores them, and hands them to the scheduler. Any thread may
+// call.
 class JobIntake {
  public:
-  // Queues the unfinished jobs of an earlier daemon.
-  JobIntake(const JobRunner::Parts& parts, Scheduler& scheduler);
+  // Queues the jobs that an earlier daemon left unfinished in the store.
+  JobIntake(const JobServices& services, Scheduler& scheduler);
 
   // Both return once the change is on disk.
   v1::Job Submit(v1::SubmitJobRequest request);
@@ -21,7 +22,7 @@ class JobIntake {
  private:
   void Restore(const std::string& id);
 
-  JobRunner::Parts parts_;
+  JobServices services_;
   Scheduler& scheduler_;
 };
 

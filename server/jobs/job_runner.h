@@ -6,58 +6,44 @@
 #include <string>
 
 #include "common/base/cancellation.h"
-#include "common/job/files.h"
 #include "common/job/jobs.h"
-#include "server/jobs/job_notifier.h"
-#include "server/jobs/job_store.h"
-#include "server/metrics.h"
+#include "server/jobs/job_services.h"
 #include "server/support/memory_quota.h"
-#include "server/transfers/request_files.h"
 
 namespace pdconv::server {
 
-// A job that was running at this many crashes fails.
+// A job fails once the daemon has crashed this many times while running it.
 inline constexpr uint32_t kMaxAttempts = 3;
 
-// Takes stored jobs through their states. Each step is on disk before the next begins:
+// Runs stored jobs on the engine. Each of these records is on disk before the next step begins:
 //
-//   1. RUNNING, with the attempt counted.
-//   2. The report, just before the output is published.
-//   3. The final state.
+//   1. The job is RUNNING, and the attempt is counted.
+//   2. The job has this report, and is about to publish its output.
+//   3. The job is in its final state.
 //
-// So after a crash between 2 and 3, the report tells whether the output is already the job's own.
+// After a crash between 2 and 3, the report tells whether the output in place is the job's own.
 class JobRunner {
  public:
-  struct Parts {
-    Runtime& runtime;
-    const FileSystem& roots;
-    TransferSpace& transfers;
-    JobStore& store;
-    JobNotifier& notifier;
-    Metrics& metrics;
-  };
+  // The scheduler's part in admitting a job whose cost has become known. It may suspend the job.
+  using AdmitToLane = std::function<void(const JobCost&)>;
 
-  // `request_memory` is for the requests of all running jobs.
-  JobRunner(const Parts& parts, uint64_t request_memory);
+  // `request_memory` is shared by the requests of all running jobs.
+  JobRunner(const JobServices& services, uint64_t request_memory);
 
-  // Runs the job on this thread, and tells `on_size` how many bytes it has to move. Returns false
-  // if it was suspended, and so is queued again. Throws only if the store fails.
-  bool Run(const std::string& id, Cancellation& cancellation,
-           const std::function<void(uint64_t)>& on_size);
+  // Runs the job on this thread. Returns false if the job was suspended, and so is queued again.
+  // Throws only if the store fails.
+  bool Run(const std::string& id, Cancellation& cancellation, const AdmitToLane& admit_to_lane);
 
  private:
-  // A stored request, with its paths bound.
-  struct Work;
+  // A stored request, with its "upload:" and "download:" paths turned into real ones.
+  struct BoundRequest;
 
   std::optional<v1::Report> FindPublished(const JobStore::Record& record);
   v1::Report Attempt(JobStore::Record& record, Cancellation& cancellation,
-                     const std::function<void(uint64_t)>& on_size);
+                     const AdmitToLane& admit_to_lane);
   void RemoveStaging(const std::string& id);
-  void Start(v1::Job& job);
-  void Requeue(v1::Job& job);
-  void Finish(v1::Job& job);
 
-  Parts parts_;
+  JobServices services_;
   MemoryQuota request_memory_;
 };
 

@@ -10,7 +10,7 @@
 namespace pdconv::server {
 namespace {
 
-// Small jobs mostly wait for syncs, which the disk serves together.
+// Small jobs spend most of their time waiting for syncs, which the disk can serve together.
 constexpr size_t kSmallJobsAtOnce = 8;
 
 }  // namespace
@@ -20,8 +20,8 @@ Scheduler::Scheduler(JobRunner& runner, size_t large_jobs, size_t max_queue)
       max_queue_(max_queue),
       lanes_{{{.limit = kSmallJobsAtOnce}, {.limit = large_jobs}, {.limit = 1}}} {}
 
-bool Scheduler::Admit(const std::string& id, Lane lane, Holds holds,
-                      const std::function<bool()>& store) {
+bool Scheduler::Add(const std::string& id, Lane lane, Holds holds,
+                    const std::function<bool()>& store) {
   std::unique_lock lock(mutex_);
   if (entries_.size() - running_ >= max_queue_) {
     throw rpc::StatusError(
@@ -70,7 +70,7 @@ void Scheduler::Cancel(const std::string& id) {
   entry.cancel_requested = true;
   if (entry.running != nullptr) entry.running->Cancel();
   if (std::erase(StateOf(entry.lane).queue, &entry) == 0) return;
-  // It has only its end to record, which need not wait for a worker.
+  // A queued job has only its end to record. This thread does that, so that no worker is needed.
   LaneState own_lane{.limit = 1, .queue = {&entry}};
   RunNext(&own_lane, lock);
 }
@@ -127,12 +127,14 @@ void Scheduler::RunNext(LaneState* lane, std::unique_lock<std::mutex>& lock) {
 
   bool finished = false;
   try {
-    finished = runner_.Run(id, cancellation, [&](uint64_t bytes) {
+    finished = runner_.Run(id, cancellation, [&](const JobCost& cost) {
       const std::lock_guard relock(mutex_);
-      if (bytes > kSmallJobBytes && entry.lane == Lane::kSmall) lane = Outgrow(entry);
+      const bool is_large = std::max(cost.moved_bytes, cost.scratch_bytes) > kSmallJobBytes;
+      if (is_large && entry.lane == Lane::kSmall) lane = MoveToLargeLane(entry);
     });
   } catch (const std::exception& error) {
-    // Perhaps the disk is full. The job is not lost: it runs again, or is found to be done.
+    // The store failed, perhaps because its disk is full. The job is queued again, and then either
+    // runs once more or is found to have published its output.
     Log(Level::kError, "job not recorded", {{"job", id}, {"error", error.what()}});
     std::this_thread::sleep_for(std::chrono::seconds(1));
   }
@@ -148,8 +150,10 @@ void Scheduler::RunNext(LaneState* lane, std::unique_lock<std::mutex>& lock) {
   }
 }
 
-// Returns the lane whose place the running job then holds.
-Scheduler::LaneState* Scheduler::Outgrow(Entry& entry) {
+// The job runs on if the large lane has room and no one is waiting for it. Otherwise it is
+// suspended, to be queued there. Returns the lane in which the job counts as running until it
+// stops.
+Scheduler::LaneState* Scheduler::MoveToLargeLane(Entry& entry) {
   LaneState& small = StateOf(Lane::kSmall);
   LaneState& large = StateOf(Lane::kLarge);
   entry.lane = Lane::kLarge;

@@ -9,23 +9,28 @@
 #include <string>
 #include <thread>
 #include <unordered_map>
+#include <utility>
 #include <vector>
 
 #include "common/base/cancellation.h"
 #include "common/base/sizes.h"
 #include "server/jobs/job_runner.h"
+#include "server/transfers/request_files.h"
 
 namespace pdconv::server {
 
-// A job that moves more than this is large.
+// A job that moves more bytes than this runs in the large lane.
 inline constexpr uint64_t kSmallJobBytes = 256 * kMiB;
 
-// Each lane is first in, first out, and has its own limit on running jobs.
+// A lane is a first-in, first-out queue with its own limit on running jobs. Having several lets a
+// small job pass large ones.
 enum class Lane {
-  // Also for jobs of unknown size, which move to kLarge if their plan shows that they belong there.
+  // Jobs of unknown size start here too. They move to kLarge if their plan shows that they are
+  // large.
   kSmall,
   kLarge,
-  // One at a time, so that a job that crashes the daemon takes no other job's last attempt.
+  // Jobs on their last attempt run one at a time, so that one which crashes the daemon does not use
+  // up the last attempt of another.
   kLastAttempt,
 };
 
@@ -40,9 +45,9 @@ class Scheduler {
   Scheduler(JobRunner& runner, size_t large_jobs, size_t max_queue);
   ~Scheduler() { Stop(); }
 
-  // Keeps a place in the queue while `store` puts the job on disk, and queues it if that returns
+  // Holds a place in the queue while `store` puts the job on disk, and queues it if that returns
   // true. Fails with RESOURCE_EXHAUSTED if the queue is full.
-  bool Admit(const std::string& id, Lane lane, Holds holds, const std::function<bool()>& store);
+  bool Add(const std::string& id, Lane lane, Holds holds, const std::function<bool()>& store);
   // Queues a job that an earlier daemon accepted, whatever the limit.
   void Restore(const std::string& id, Lane lane, Holds holds);
   // A queued job is finished by the time this returns.
@@ -70,12 +75,12 @@ class Scheduler {
     bool has_room() const { return running < limit; }
   };
 
-  // All of these need `mutex_`. RunNext() lets go of it while the job runs.
-  LaneState& StateOf(Lane lane) { return lanes_.at(static_cast<size_t>(lane)); }
+  // The caller of these holds `mutex_`. RunNext() releases it while the job runs.
+  LaneState& StateOf(Lane lane) { return lanes_.at(std::to_underlying(lane)); }
   LaneState* ReadyLane();
   void Enqueue(Entry& entry);
   void RunNext(LaneState* lane, std::unique_lock<std::mutex>& lock);
-  LaneState* Outgrow(Entry& entry);
+  LaneState* MoveToLargeLane(Entry& entry);
 
   void Work();
 

@@ -28,9 +28,9 @@ using ServiceBase =
 
 class ConverterService final : public ServiceBase {
  public:
-  ConverterService(const JobRunner::Parts& parts, JobIntake& intake, CallTracker& tracker,
+  ConverterService(const JobServices& services, JobIntake& intake, CallTracker& tracker,
                    const MemoryShares& shares, std::function<v1::Info()> info)
-      : parts_(parts),
+      : services_(services),
         intake_(intake),
         tracker_(tracker),
         info_(std::move(info)),
@@ -52,8 +52,9 @@ class ConverterService final : public ServiceBase {
   }
 
   Status GetJob(ServerContext* context, const v1::JobRequest* request, v1::Job* job) override {
-    return Handle(
-        context, [&] { *job = parts_.notifier.WithProgress(parts_.store.Get(request->job_id())); });
+    return Handle(context, [&] {
+      *job = services_.notifier.WithProgress(services_.store.Get(request->job_id()));
+    });
   }
 
   grpc::ServerWriteReactor<v1::Job>* WatchJob(grpc::CallbackServerContext* context,
@@ -63,7 +64,7 @@ class ConverterService final : public ServiceBase {
       if (watchers_ >= shares_.max_watchers) throw TooBusy();
     });
     if (!admitted.ok()) return JobStream::Refused(admitted);
-    return JobStream::Open(parts_.notifier, request->job_id(), watchers_);
+    return JobStream::Open(services_.notifier, request->job_id(), watchers_);
   }
 
   Status CancelJob(ServerContext* context, const v1::JobRequest* request, v1::Job* job) override {
@@ -75,8 +76,9 @@ class ConverterService final : public ServiceBase {
     return Handle(context, [&] {
       CallTracker::Call call(tracker_, *context, /*is_stream=*/false);
       const MemoryQuota::Reservation reservation(listings_, kPieceMemory, call.cancellation());
-      *page = parts_.store.List(*request);
-      for (v1::Job& job : *page->mutable_jobs()) job = parts_.notifier.WithProgress(std::move(job));
+      *page = services_.store.List(*request);
+      for (v1::Job& job : *page->mutable_jobs())
+        job = services_.notifier.WithProgress(std::move(job));
     });
   }
 
@@ -112,7 +114,7 @@ class ConverterService final : public ServiceBase {
 
   Status StartUpload(ServerContext* context, const v1::StartUploadRequest* request,
                      v1::Upload* upload) override {
-    return Handle(context, [&] { *upload = server::StartUpload(parts_.transfers, *request); });
+    return Handle(context, [&] { *upload = server::StartUpload(services_.transfers, *request); });
   }
 
   Status WriteUpload(ServerContext* context, grpc::ServerReader<v1::WriteUploadRequest>* stream,
@@ -123,11 +125,11 @@ class ConverterService final : public ServiceBase {
       v1::WriteUploadRequest request;
       const auto receive = [&] { return call.Await([&] { return stream->Read(&request); }); };
       if (!receive()) Fail(ErrorKind::kUsage, "the stream ended before it named an upload");
-      UploadWriter writer(parts_.transfers, request.upload_id());
+      UploadWriter writer(services_.transfers, request.upload_id());
       try {
         do {
           if (request.has_chunk()) writer.Append(request.chunk());
-          parts_.metrics.CountUploaded(request.chunk().data().size());
+          services_.metrics.CountUploaded(request.chunk().data().size());
         } while (receive());
       } catch (const Error&) {
         writer.Commit();
@@ -139,23 +141,24 @@ class ConverterService final : public ServiceBase {
 
   Status DeleteUpload(ServerContext* context, const v1::DeleteUploadRequest* request,
                       v1::Deleted* /*response*/) override {
-    return Handle(context, [&] { server::DeleteUpload(parts_.transfers, request->upload_id()); });
+    return Handle(context,
+                  [&] { server::DeleteUpload(services_.transfers, request->upload_id()); });
   }
 
   Status Download(ServerContext* context, const v1::DownloadRequest* request,
                   grpc::ServerWriter<v1::DownloadResponse>* stream) override {
     return Handle(context, [&] {
       CallTracker::Call call(tracker_, *context, /*is_stream=*/true);
-      const v1::Job job = parts_.store.Get(request->job_id());
+      const v1::Job job = services_.store.Get(request->job_id());
       const MemoryQuota::Reservation reservation(
           transfers_, kTransferMemory + job.report().file_count() * kListedFileMemory,
           call.cancellation());
-      DownloadReader reader(parts_.transfers, job);
+      DownloadReader reader(services_.transfers, job);
       reader.SkipTo(request->start(), call.cancellation());
       while (!reader.done()) {
         const v1::DownloadResponse& response = reader.Next();
         Send(call, *stream, response);
-        parts_.metrics.CountDownloaded(response.chunk().data().size());
+        services_.metrics.CountDownloaded(response.chunk().data().size());
       }
     });
   }
@@ -163,9 +166,9 @@ class ConverterService final : public ServiceBase {
   Status DeleteDownload(ServerContext* context, const v1::JobRequest* request,
                         v1::Deleted* /*response*/) override {
     return Handle(context, [&] {
-      const v1::Job job = parts_.store.Get(request->job_id());
+      const v1::Job job = services_.store.Get(request->job_id());
       if (!IsFinished(job)) Refuse("job {} has not finished; cancel it instead", job.id());
-      parts_.transfers.Delete(DownloadName(job.id()));
+      services_.transfers.Delete(DownloadName(job.id()));
     });
   }
 
@@ -186,7 +189,7 @@ class ConverterService final : public ServiceBase {
       if (status.error_code() == grpc::CANCELLED && tracker_.closed()) {
         status = rpc::ToStatus(Stopping());
       }
-      parts_.metrics.CountRefused(status.error_code());
+      services_.metrics.CountRefused(status.error_code());
       return status;
     }
   }
@@ -211,7 +214,7 @@ class ConverterService final : public ServiceBase {
 
   template <typename Stream, typename Request, typename Lister>
   void SendListing(CallTracker::Call& call, Stream& stream, Request& request, const Lister& list) {
-    RequestFiles request_files(parts_.roots, parts_.transfers, RandomId());
+    RequestFiles request_files(services_.roots, services_.transfers, RandomId());
     const auto send_piece = [&](const v1::Listing& piece) {
       const MemoryQuota::Reservation reservation(listings_, kPieceMemory, call.cancellation());
       v1::ListingResponse response;
@@ -220,7 +223,7 @@ class ConverterService final : public ServiceBase {
     };
     try {
       request_files.Bind(request);
-      const JobContext context{parts_.runtime, request_files.files(), call.cancellation()};
+      const JobContext context{services_.runtime, request_files.files(), call.cancellation()};
       PresentErrors(request_files, [&] { list(request, context, send_piece); });
     } catch (const Error& error) {
       if (error.kind() == ErrorKind::kCancelled) throw;
@@ -231,7 +234,7 @@ class ConverterService final : public ServiceBase {
     }
   }
 
-  JobRunner::Parts parts_;
+  JobServices services_;
   JobIntake& intake_;
   CallTracker& tracker_;
   const std::function<v1::Info()> info_;
@@ -244,11 +247,11 @@ class ConverterService final : public ServiceBase {
 
 }  // namespace
 
-std::unique_ptr<grpc::Service> MakeConverterService(const JobRunner::Parts& parts,
-                                                    JobIntake& intake, CallTracker& tracker,
+std::unique_ptr<grpc::Service> MakeConverterService(const JobServices& services, JobIntake& intake,
+                                                    CallTracker& tracker,
                                                     const MemoryShares& shares,
                                                     std::function<v1::Info()> info) {
-  return std::make_unique<ConverterService>(parts, intake, tracker, shares, std::move(info));
+  return std::make_unique<ConverterService>(services, intake, tracker, shares, std::move(info));
 }
 
 }  // namespace pdconv::server

@@ -14,8 +14,8 @@ class Service;
 namespace pdconv::server {
 
 // The handlers of pdconv.v1.Converter.
-std::unique_ptr<grpc::Service> MakeConverterService(const JobRunner::Parts& parts,
-                                                    JobIntake& intake, CallTracker& tracker,
+std::unique_ptr<grpc::Service> MakeConverterService(const JobServices& services, JobIntake& intake,
+                                                    CallTracker& tracker,
                                                     const MemoryShares& shares,
                                                     std::function<v1::Info()> info);
 

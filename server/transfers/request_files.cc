@@ -55,21 +55,11 @@ void RequestFiles::Reach(const std::shared_ptr<Transfer>& transfer, bool writabl
   files_ = files_.With({.path = transfer->files(), .writable = writable});
 }
 
-void RequestFiles::ReserveFor(const v1::Progress& progress) {
-  const bool was_decoding = std::exchange(is_decoding_, progress.phase() == v1::Progress::DECODING);
-  // Each batch of shards is decoded in a phase of its own, to the same scratch file.
-  if (is_decoding_ && !was_decoding) scratch_bytes_ += progress.total_bytes();
-  if (!is_decoding_) output_bytes_ = progress.total_bytes();
-  Reserve();
+void RequestFiles::ReserveDownload(const JobCost& cost) {
+  output_bytes_ = cost.moved_bytes;
+  if (output_is_download_) space_.Reserve(*download_, output_bytes_ + cost.scratch_bytes, 1);
 }
 
-void RequestFiles::ReleaseScratch() {
-  scratch_bytes_ = 0;
-  Reserve();
-}
-
-void RequestFiles::Reserve() {
-  if (output_is_download_) space_.Reserve(*download_, scratch_bytes_ + output_bytes_, 1);
-}
+void RequestFiles::ReleaseScratch() { ReserveDownload({.moved_bytes = output_bytes_}); }
 
 }  // namespace pdconv::server

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "common/job/files.h"
+#include "common/job/jobs.h"
 #include "pdconv/v1/conversion.pb.h"
 #include "server/transfers/transfer_space.h"
 
@@ -26,16 +27,15 @@ class RequestFiles {
   const Holds& holds() const { return holds_; }
 
   bool output_is_download() const { return output_is_download_; }
-  // If the output is a download, counts it and the job's scratch file against the quota. Call it
-  // with each report of progress.
-  void ReserveFor(const v1::Progress& progress);
+  // If the output is a download, counts it and the job's scratch file against the quota, and fails
+  // if they do not fit.
+  void ReserveDownload(const JobCost& cost);
   // Call once the job has ended, and its scratch file with it.
   void ReleaseScratch();
 
  private:
   void BindPath(std::string& path);
   void Reach(const std::shared_ptr<Transfer>& transfer, bool writable);
-  void Reserve();
 
   FileSystem files_;
   TransferSpace& space_;
@@ -43,8 +43,6 @@ class RequestFiles {
   Holds holds_;
   std::shared_ptr<Transfer> download_;
   bool output_is_download_ = false;
-  bool is_decoding_ = false;
-  uint64_t scratch_bytes_ = 0;
   uint64_t output_bytes_ = 0;
 };
 

@@ -146,6 +146,9 @@ class Verification {
   }
 
   void Compare() {
+    JobCost cost{.scratch_bytes = payloads_.DecodedBytes(inputs_)};
+    for (const Comparison& each : comparisons_) cost.moved_bytes += each.found->byte_count();
+    Admit(context_, cost);
     const std::shared_ptr<Executor> executor = context_.runtime.AcquireExecutor();
     TaskGroup decoding(*executor, context_.cancellation, [&] { progress_.Report(); });
     payloads_.Decode(decoding, inputs_, MakeTemporarySpool, progress_);

@@ -56,7 +56,7 @@ TEST_F(Restarts, AJobStuckInTheKernelDoesNotHoldUpAStop) {
   const std::string id = caller_->Submit(Converting("small.safetensors", "out/a.pdparams"));
   ASSERT_TRUE(Eventually([&] { return std::filesystem::remove(root_ / "out/fired"); }));
   EXPECT_EQ(daemon_->Stop(), 0);
-  EXPECT_THAT(daemon_->process().err(), HasSubstr("stopped before every job had"));
+  EXPECT_THAT(daemon_->process().err(), HasSubstr("stopped without waiting for a stuck job"));
   SetFault("out", "");
   Restart();
   EXPECT_THAT(caller_->Wait(id), Succeeded());
