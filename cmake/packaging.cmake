@@ -1,4 +1,7 @@
-# What `cmake --install` adds to the programs, and how `make deb` packs it all.
+# This file says what `cmake --install` installs besides the programs, and how `make deb` packs it.
+include(${CMAKE_CURRENT_LIST_DIR}/runtime.cmake)
+include(${CMAKE_CURRENT_LIST_DIR}/notices.cmake)
+
 install(FILES deploy/systemd/pdconvd.service DESTINATION lib/systemd/system)
 install(DIRECTORY docs/ DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(DIRECTORY deploy/helm deploy/kubernetes DESTINATION ${CMAKE_INSTALL_DATADIR}/pdconv)
@@ -15,8 +18,10 @@ set(CPACK_PACKAGE_DESCRIPTION
 Python. pdconvd does the same for callers over gRPC.")
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION science)
+# dpkg-shlibdeps works out the dependencies. It follows the programs' search path to the package's
+# own libstdc++, so it does not list Debian's.
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_DEPENDS passwd)  # for useradd
+set(CPACK_DEBIAN_PACKAGE_DEPENDS passwd)  # The postinst script runs useradd.
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS ca-certificates)
 file(GLOB CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA deploy/debian/*)
 set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)

@@ -3,6 +3,7 @@
 # Usage: install-deps.sh GROUP...
 #
 # No group holds the compiler or CMake, because Debian 12 has neither GCC 16 nor CMake 4.4.
+# install-toolchain.sh installs those two, and the group `toolchain` holds what it needs to do so.
 set -euo pipefail
 
 declare -A groups=(
@@ -11,6 +12,7 @@ declare -A groups=(
            zlib1g-dev libssl-dev
            libyaml-cpp-dev libre2-dev libcli11-dev libfmt-dev libspdlog-dev libsqlite3-dev
            prometheus-cpp-dev libcivetweb-dev libcurl4-openssl-dev libgtest-dev libgmock-dev"
+  [toolchain]="ca-certificates"
   [test]="openssl bsdutils"
   [lint]="clang-format-22 clang-tidy-22 git"
   [sanitizers]="clang-22 libclang-rt-22-dev llvm-22 python3"
