@@ -1,10 +1,11 @@
 #!/usr/bin/env bash
-# demo.sh BUILD_DIR: converts a small PyTorch checkpoint through a daemon, in a scratch folder.
+# Converts a small PyTorch checkpoint through a daemon, in a scratch folder.
+# Usage: demo.sh BUILD_DIR
 set -euo pipefail
 
 PATH=$(realpath "${1:?usage: demo.sh BUILD_DIR}")/bin:$PATH
 checkpoint=$(realpath "$(dirname "$0")/../tests/data/torch/tiny.pt")
-# The caller's settings are for their own daemon.
+# The caller's variables may point to a daemon of their own, which the demo must not use.
 unset "${!PDCONV_@}" "${!PDCONVD_@}"
 
 scratch=$(mktemp -d)

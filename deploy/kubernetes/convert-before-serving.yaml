@@ -1,7 +1,7 @@
-# Starts a model server only when its Paddle weights exist and match the PyTorch checkpoint.
+# This Deployment starts a model server only when its Paddle weights match the PyTorch checkpoint.
 #
-# The first Pod converts. Later ones find the work done, unless the checkpoint has changed. Pods
-# that start together are safe: the output appears whole, and once.
+# The first Pod converts the checkpoint. Later Pods find the work done, unless the checkpoint has
+# changed. Pods may safely start together, because the output appears only once it is complete.
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -24,14 +24,14 @@ spec:
         seccompProfile: {type: RuntimeDefault}
       initContainers:
         - name: convert
-          image: pdconv:0.1.0
+          image: pdconv:0.2.0
           command: [pdconv, convert]
           args:
             - /data/model.pt
             - --output=/data/paddle/model.pdparams
             - --skip-done
             - --overwrite
-            # Your model's mapping. `pdconv convert --dry-run` checks it beforehand.
+            # Put your model's mapping here. `pdconv convert --dry-run` checks it beforehand.
             - --transpose=*
             - --keep=*embed*
             - --memory=256MiB
@@ -47,7 +47,7 @@ spec:
           volumeMounts:
             - {name: data, mountPath: /data}
       containers:
-        # Yours.
+        # Replace this container with your own model server.
         - name: server
           image: your-server
           command: [python, serve.py]

@@ -1,4 +1,4 @@
-# Splits one large checkpoint over 8 Pods, which share a ReadWriteMany volume.
+# This Job divides one large conversion among 8 Pods, which share a ReadWriteMany volume.
 #
 # Each Pod reads and writes only its share of the shards. The last to finish publishes the folder.
 apiVersion: batch/v1
@@ -7,7 +7,7 @@ metadata:
   name: convert
 spec:
   completionMode: Indexed
-  # Must equal the 8 in --part. With fewer completions, the folder would never appear.
+  # This must equal the 8 in --part. With fewer completions, the folder would never appear.
   completions: 8
   parallelism: 8
   backoffLimitPerIndex: 3
@@ -15,7 +15,8 @@ spec:
     rules:
       - action: Ignore
         onPodConditions: [{type: DisruptionTarget}]
-      # Bad usage, bad input, not allowed. Any other failure runs that index again.
+      # These codes mean bad usage, bad input and a lack of permission, which a retry will not cure.
+      # After any other failure, Kubernetes runs that index again.
       - action: FailJob
         onExitCodes: {containerName: convert, operator: In, values: [2, 3, 5]}
   template:
@@ -29,7 +30,7 @@ spec:
         fsGroup: 65532
         fsGroupChangePolicy: OnRootMismatch
         seccompProfile: {type: RuntimeDefault}
-      # Pods on one node share its network link.
+      # The Pods are spread over the nodes, because Pods on one node share its network link.
       topologySpreadConstraints:
         - topologyKey: kubernetes.io/hostname
           maxSkew: 1
@@ -38,16 +39,16 @@ spec:
             matchLabels: {batch.kubernetes.io/job-name: convert}
       containers:
         - name: convert
-          image: pdconv:0.1.0
+          image: pdconv:0.2.0
           command: [pdconv, convert]
           args:
             - /data/model.pt
             - --output=/data/paddle/model
             - --format=pdparams
-            # Aim for several shards to a part.
+            # Choose a size that gives each part several shards.
             - --max-shard-size=2GB
             - --part=$(JOB_COMPLETION_INDEX)/8
-            # Your model's mapping. `pdconv convert --dry-run` checks it beforehand.
+            # Put your model's mapping here. `pdconv convert --dry-run` checks it beforehand.
             - --transpose=*
             - --keep=*embed*
             - --memory=256MiB

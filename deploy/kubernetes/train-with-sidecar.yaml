@@ -1,4 +1,4 @@
-# Converts each checkpoint while training goes on, and the last one when it has ended.
+# This Job converts each checkpoint during training, and the last one when training has ended.
 #
 # Kubernetes kills a sidecar soon after the Pod's last container exits, whatever it is doing. So the
 # trainer is an init container, and the Pod's one container converts what is left, with no time
@@ -12,13 +12,14 @@ spec:
     rules:
       - action: Ignore
         onPodConditions: [{type: DisruptionTarget}]
-      # Bad usage, bad input, not allowed. Any other failure starts a new Pod, trainer included.
+      # These codes mean bad usage, bad input and a lack of permission, which a retry will not cure.
+      # After any other failure, Kubernetes starts a new Pod, which runs the trainer again.
       - action: FailJob
         onExitCodes: {containerName: finish, operator: In, values: [2, 3, 5]}
   template:
     spec:
       restartPolicy: Never
-      # Time for the sidecar's final pass, if the Pod is evicted or the trainer fails.
+      # The sidecar has this long for its final pass, if the Pod is evicted or the trainer fails.
       terminationGracePeriodSeconds: 120
       automountServiceAccountToken: false
       securityContext:
@@ -31,12 +32,12 @@ spec:
       initContainers:
         - name: watch
           restartPolicy: Always
-          image: &image pdconv:0.1.0
+          image: &image pdconv:0.2.0
           command: [pdconv, watch]
           args: &args
             - /data/run/step-{n#}.pt
             - --output=/data/paddle/step-{n}.pdparams
-            # Your model's mapping. `pdconv convert --dry-run` checks it beforehand.
+            # Put your model's mapping here. `pdconv convert --dry-run` checks it beforehand.
             - --transpose=*
             - --keep=*embed*
             - --memory=256MiB
@@ -50,7 +51,7 @@ spec:
             capabilities: {drop: [ALL]}
           volumeMounts: &mounts
             - {name: data, mountPath: /data}
-        # Yours. It should resume from its last checkpoint.
+        # Replace this container with your trainer. It should resume from its last checkpoint.
         - name: trainer
           image: your-trainer
           command: [python, train.py]

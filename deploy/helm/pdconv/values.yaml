@@ -1,32 +1,34 @@
 image:
   repository: pdconv
-  # The chart's own version, if empty.
+  # An empty tag means the chart's own version.
   tag: ""
   pullSecrets: []
 
-# The folders that jobs may use. `volume` is any volume source that a Pod takes.
+# Jobs may use only these folders. `volume` is any volume source that a Pod accepts.
 roots:
   - path: /data
     readOnly: false
     volume:
       persistentVolumeClaim: {claimName: checkpoints}
 
-# The chart's own volume, for the job store, uploads and downloads. It must not be NFS.
+# The chart claims this volume for the job store, uploads and downloads. It must not be on NFS.
 state:
-  # Transfers may fill nine tenths of it.
+  # Uploads and downloads may fill nine tenths of the volume.
   sizeGiB: 64
-  # The cluster's default, if empty.
+  # An empty name means the cluster's default class.
   storageClassName: ""
 
-# Secrets that you make first, with the keys tls.crt and tls.key; token; and ca.crt.
+# Make these secrets before you install the chart. The first needs the keys tls.crt and tls.key, and
+# the second needs the key token.
 tlsSecret: pdconv-tls
 tokenSecret: pdconv-token
-# If set, callers need a certificate from this authority, and tokenSecret may be "".
+# If you name a secret here, callers need a certificate from the authority in its key ca.crt.
+# tokenSecret may then be "".
 clientCaSecret: ""
 
 port: 7443
 
-# The daemon's --memory. The container's request and limit are 128 MiB more.
+# This sets the daemon's --memory. The container's request and limit are 128 MiB more.
 memoryMiB: 1024
 threads: 2
 cpuRequest: "1"
@@ -35,10 +37,11 @@ metrics:
   enabled: true
   port: 9464
 
-# Any other flags of pdconvd, such as --keep-jobs=30d.
+# List any other flags of pdconvd here, such as --keep-jobs=30d.
 extraArgs: []
 
-# The owner of the outputs. Use your trainer's, so that each can read what the other writes.
+# This user and group own the outputs. Use your trainer's, so that the trainer and the daemon can
+# read each other's files.
 user: 65532
 group: 65532
 

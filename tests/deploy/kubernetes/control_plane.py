@@ -1,4 +1,7 @@
-"""etcd, kube-apiserver and kube-controller-manager on loopback. With no node, Pods never run."""
+"""Runs etcd, kube-apiserver and kube-controller-manager on loopback.
+
+The cluster has no node, so Pods are created but never run.
+"""
 
 import contextlib
 import json
@@ -65,7 +68,7 @@ def running(folder, program, flags):
 
 @contextlib.contextmanager
 def control_plane(folder):
-    """Yields the path of its kubeconfig. The logs are in `folder`."""
+    """Starts a control plane that logs to `folder`, and yields the path of its kubeconfig."""
     port = free_port()
     store = f"http://127.0.0.1:{free_port()}"
     make_certificate(folder, "api", "IP:127.0.0.1")

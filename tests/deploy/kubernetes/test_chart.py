@@ -1,4 +1,4 @@
-"""The chart's daemon and probes, run as processes."""
+"""These tests run the chart's daemon and probes as ordinary processes."""
 
 import http.client
 import shutil

@@ -21,7 +21,7 @@ def kubeconfig(tmp_path_factory):
 
 @pytest.fixture
 def namespace(kubeconfig):
-    """It refuses Pods below the restricted level, and warns of workloads that would make them."""
+    """Makes a namespace that enforces the restricted level, and warns of workloads below it."""
     name = secrets.token_hex(4)
     labels = {f"pod-security.kubernetes.io/{mode}": "restricted" for mode in ("enforce", "warn")}
     metadata = {"name": name, "labels": labels}

@@ -3,14 +3,14 @@ app.kubernetes.io/name: pdconv
 app.kubernetes.io/instance: {{ .Release.Name | quote }}
 {{- end }}
 
-{{- /* The kubelet's own gRPC probe speaks no TLS, so this one asks over a Unix socket. */}}
+{{- /* The kubelet's own gRPC probe cannot use TLS, so this probe asks over a Unix socket. */}}
 {{- define "pdconv.probe" -}}
 exec:
   command: [pdconv, health]
 timeoutSeconds: 5
 {{- end }}
 
-{{- /* A secret that is not named has no volume. */}}
+{{- /* This maps volume names to secrets, and leaves out each secret whose name is empty. */}}
 {{- define "pdconv.secrets" -}}
 {{- range $name, $secret := dict "tls" .Values.tlsSecret "token" .Values.tokenSecret "client-ca" .Values.clientCaSecret }}
 {{- if $secret }}

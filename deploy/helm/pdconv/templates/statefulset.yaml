@@ -15,7 +15,8 @@ spec:
   # A job lives in one daemon's store, so its caller must always reach that daemon.
   replicas: 1
   serviceName: {{ .Release.Name }}
-  # Or else an upgrade would wait for ever on a Pod that bad settings keep from starting.
+  # With the default policy, an upgrade would wait for ever for a Pod whose bad settings keep it
+  # from starting.
   podManagementPolicy: Parallel
   selector:
     matchLabels:
@@ -74,7 +75,7 @@ spec:
             {{- range .Values.extraArgs }}
             - {{ quote . }}
             {{- end }}
-          # The probes and `kubectl exec ... pdconv` read these too.
+          # The probes and `kubectl exec ... pdconv` also read these variables.
           env:
             - {name: PDCONV_SERVER, value: "unix:/run/pdconv/pdconvd.sock"}
             {{- if .Values.tokenSecret }}
@@ -96,7 +97,7 @@ spec:
             failureThreshold: 6
           terminationMessagePolicy: FallbackToLogsOnError
           resources:
-            # The extra is for probes, socket buffers and pages on their way to disk.
+            # The extra 128 MiB is for probes, socket buffers and pages on their way to disk.
             {{- $memory := printf "%dMi" (add .Values.memoryMiB 128) }}
             requests: {cpu: {{ quote .Values.cpuRequest }}, memory: {{ $memory }}}
             limits: {memory: {{ $memory }}}
