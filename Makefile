@@ -66,12 +66,12 @@ deb: build
 wheel: $(VENVS)/deploy/.ready
 	$(VENVS)/deploy/bin/uv build -q --wheel --python /usr/bin/python3 client/python -o $(BUILD)/dist
 
-# The manifests and the chart, against a real control plane on loopback.
+# This tries the manifests and the chart against a real control plane on loopback.
 kubernetes-test: $(VENVS)/kubernetes/.ready $(VENVS)/deploy/.ready build
 	@$(INSTALL_DEPS) test
 	$(VENVS)/deploy/bin/pytest -q tests/deploy/kubernetes $(TESTS)
 
-# The .deb, the Dockerfile and a fresh clone, each in a bare Debian 12. Needs root.
+# This tries each way of installing in a bare Debian 12. It needs root and micromamba.
 package-test: deb $(VENVS)/deploy/.ready
 	@$(INSTALL_DEPS) bare-root
 	$(VENVS)/deploy/bin/pytest -q tests/deploy/packages $(TESTS)
@@ -83,7 +83,7 @@ configure:
 $(VENVS)/%/.ready: tests/environments/%.txt
 	@$(INSTALL_DEPS) python
 	/usr/bin/python3 -m venv --clear $(@D)
-	$(@D)/bin/pip install -q uv
+	$(@D)/bin/pip install -q --constraint $< uv
 	$(@D)/bin/uv pip install -q --python $(@D)/bin/python -r $<
 	@touch $@
 

@@ -10,14 +10,12 @@ set(packages_with_notices
     libboost1.81-dev
     libc6-dev
     libcli11-dev
-    libfmt-dev
     libgrpc++-dev
     libgrpc-dev  # This package also holds upb and address_sorting.
     libhwy-dev
     libisal-dev
     libprotobuf-dev
     libre2-dev
-    libspdlog-dev
     libsqlite3-dev
     libssl-dev
     libyaml-cpp-dev

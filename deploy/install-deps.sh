@@ -9,8 +9,7 @@ set -euo pipefail
 declare -A groups=(
   [build]="binutils libc6-dev make ninja-build pkg-config libboost1.81-dev libgrpc++-dev
            protobuf-compiler protobuf-compiler-grpc libprotobuf-dev libhwy-dev libisal-dev
-           zlib1g-dev libssl-dev
-           libyaml-cpp-dev libre2-dev libcli11-dev libfmt-dev libspdlog-dev libsqlite3-dev
+           zlib1g-dev libssl-dev libyaml-cpp-dev libre2-dev libcli11-dev libsqlite3-dev
            prometheus-cpp-dev libcivetweb-dev libcurl4-openssl-dev libgtest-dev libgmock-dev"
   [toolchain]="ca-certificates"
   [test]="openssl bsdutils"
