@@ -1,7 +1,6 @@
 #include "client/arguments/flag_values.h"
 
 #include <algorithm>
-#include <charconv>
 #include <optional>
 
 #include "common/base/error.h"
@@ -19,13 +18,6 @@ bool NamesRecipeFile(const std::string& text) {
   const std::optional<FileStatus> status = FileSystem().Status(text);
   return status && status->kind == FileKind::kFile &&
          std::ranges::count(BuiltinRecipes(), text, &BuiltinRecipe::name) == 0;
-}
-
-std::optional<uint32_t> ParseWholeNumber(std::string_view text) {
-  uint32_t number = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
-  if (error != std::errc() || end != text.end()) return std::nullopt;
-  return number;
 }
 
 }  // namespace
@@ -49,8 +41,8 @@ void SetVariable(v1::Mapping& mapping, const std::string& text) {
 
 v1::Part ParsePart(const std::string& text) {
   const size_t slash = text.find('/');
-  const std::optional<uint32_t> index = ParseWholeNumber(text.substr(0, slash));
-  const std::optional<uint32_t> count = ParseWholeNumber(text.substr(slash + 1));
+  const std::optional<uint32_t> index = ParseInteger<uint32_t>(text.substr(0, slash));
+  const std::optional<uint32_t> count = ParseInteger<uint32_t>(text.substr(slash + 1));
   if (slash == std::string::npos || !index || !count || *index >= *count) {
     Fail(ErrorKind::kUsage, "write I/N with I from 0 to N-1, such as 0/8, not {}", Quote(text));
   }

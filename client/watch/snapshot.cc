@@ -1,11 +1,8 @@
 #include "client/watch/snapshot.h"
 
 #include <fcntl.h>
-#include <linux/magic.h>
-#include <sys/vfs.h>
 
 #include <algorithm>
-#include <array>
 #include <boost/container_hash/hash.hpp>
 #include <cerrno>
 #include <csignal>
@@ -18,13 +15,9 @@ namespace {
 
 // The kernel refuses a read lease on a file that is open for writing.
 bool IsOpenForWriting(const std::string& path) {
-  // Network file systems refuse leases for reasons of their own.
-  static constexpr auto kLocal = std::to_array<int64_t>(
-      {EXT4_SUPER_MAGIC, XFS_SUPER_MAGIC, BTRFS_SUPER_MAGIC, TMPFS_MAGIC, OVERLAYFS_SUPER_MAGIC});
   const Descriptor file(open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
-  struct statfs volume{};
-  if (!file || fstatfs(file.get(), &volume) != 0) return false;
-  if (std::ranges::count(kLocal, volume.f_type) == 0) return false;
+  // Network file systems refuse leases for reasons of their own.
+  if (!file || !IsOnLocalFileSystem(file)) return false;
   // A writer that comes before the file is closed raises a signal, and SIGIO would be fatal.
   fcntl(file.get(), F_SETSIG, SIGURG);
   return fcntl(file.get(), F_SETLEASE, F_RDLCK) != 0 && errno == EAGAIN;

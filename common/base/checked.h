@@ -1,4 +1,4 @@
-// Arithmetic on numbers that came from a file. Overflow fails with kInvalid.
+// Arithmetic on numbers that came from a file. Each function fails with kInvalid on overflow.
 #pragma once
 
 #include <concepts>

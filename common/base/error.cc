@@ -9,6 +9,10 @@
 
 namespace pdconv {
 
+void ThrowError(ErrorKind kind, std::string_view format, std::format_args args) {
+  throw Error(kind, std::vformat(format, args));
+}
+
 void FailSystem(int code, std::string_view action, std::string_view path) {
   ErrorKind kind = ErrorKind::kRetry;
   std::string_view advice = "check the disk and try again";

@@ -18,8 +18,8 @@ enum class ErrorKind {
   kInternal,   // A fault in pdconv.
 };
 
-// The one exception type. Its message names the cause and what to do, in lower case, with every
-// name and path passed through Quote().
+// The one exception type that pdconv throws. Its message is in lower case, names the cause, and
+// says what to do. Every name and path in it has passed through Quote().
 class Error : public std::runtime_error {
  public:
   Error(ErrorKind kind, const std::string& message) : std::runtime_error(message), kind_(kind) {}
@@ -30,22 +30,29 @@ class Error : public std::runtime_error {
   ErrorKind kind_;
 };
 
+// The body of Fail() and Refuse(). It is compiled once, so that their many callers need not each
+// instantiate std::format.
+[[noreturn]] void ThrowError(ErrorKind kind, std::string_view format, std::format_args args);
+
+// Throws an Error whose message is formatted as by std::format(). Where a comment says that a
+// function "fails with" some kind, it means that the function throws such an Error.
 template <typename... Args>
-[[noreturn]] void Fail(ErrorKind kind, std::format_string<Args...> format, Args&&... args) {
-  throw Error(kind, std::format(format, std::forward<Args>(args)...));
+[[noreturn]] void Fail(ErrorKind kind, std::format_string<const Args&...> format,
+                       const Args&... args) {
+  ThrowError(kind, format.get(), std::make_format_args(args...));
 }
 
-// Fails with kInvalid.
+// Fails with kInvalid. This is what "refuses" means in comments.
 template <typename... Args>
-[[noreturn]] void Refuse(std::format_string<Args...> format, Args&&... args) {
-  Fail(ErrorKind::kInvalid, format, std::forward<Args>(args)...);
+[[noreturn]] void Refuse(std::format_string<const Args&...> format, const Args&... args) {
+  ThrowError(ErrorKind::kInvalid, format.get(), std::make_format_args(args...));
 }
 
 // Fails with "cannot ACTION 'PATH': REASON" and the kind that suits `code`, an errno value.
 [[noreturn]] void FailSystem(int code, std::string_view action, std::string_view path);
 
-// Runs `work`, and puts "CONTEXT: " before any Error it throws. `describe` gives the context, and
-// is called only then.
+// Runs `work`, and puts "CONTEXT: " before the message of any Error that it throws, other than a
+// cancellation. `describe` returns the context, and is called only if there is such an error.
 template <typename Describe, typename Work>
 decltype(auto) WithContext(const Describe& describe, Work&& work) {
   try {
@@ -56,9 +63,10 @@ decltype(auto) WithContext(const Describe& describe, Work&& work) {
   }
 }
 
-// Any exception as an Error, for the edge of a program or task.
+// Converts any exception to an Error. Call it where a program or a task ends.
 Error ToError(const std::exception_ptr& exception);
 
+// The status with which a program exits after an error of this kind.
 int ExitCode(ErrorKind kind);
 
 }  // namespace pdconv

@@ -4,7 +4,7 @@
 
 namespace pdconv {
 
-// 16 random hexadecimal digits.
+// Returns 16 random hexadecimal digits.
 std::string RandomId();
 
 }  // namespace pdconv

@@ -12,7 +12,7 @@
 namespace pdconv {
 namespace {
 
-// The bytes in a lower-case unit, or 0 if it is none.
+// Returns the number of bytes in `unit`, which is in lower case, or 0 if there is no such unit.
 double UnitBytes(std::string_view unit) {
   if (unit.empty() || unit == "b") return 1;
   const size_t index = std::string_view("kmgt").find(unit.front());

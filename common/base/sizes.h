@@ -17,7 +17,7 @@ inline constexpr uint64_t kBlockBytes = 4 * kKiB;
 // a bare K (and so on) are powers of 1024. Fails with kUsage.
 uint64_t ParseSize(std::string_view text);
 
-// "512 B", "1.5 GiB".
+// Formats a size for people to read, such as "512 B" or "1.5 GiB".
 std::string FormatSize(uint64_t bytes);
 
 template <typename T>

@@ -4,8 +4,9 @@
 
 namespace pdconv {
 
-// Call before any thread starts. Blocked, SIGINT and SIGTERM wait for sigwait(), even in a process
-// that is PID 1.
+// Blocks SIGINT and SIGTERM, and returns them as a set for sigwait(). Call it before any thread
+// starts, so that every thread inherits the mask. A blocked signal stays pending even in a process
+// that is PID 1, for which the kernel would otherwise drop it.
 inline sigset_t BlockStopSignals() {
   sigset_t signals;
   sigemptyset(&signals);

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <boost/locale/utf.hpp>
 #include <cctype>
-#include <charconv>
 #include <format>
 
 #include "common/base/error.h"
@@ -13,7 +12,8 @@ namespace {
 
 namespace utf = boost::locale::utf;
 
-// Advances over one character, or over one byte that starts none and gives utf::illegal.
+// Decodes one character and advances past it. If the next byte starts no valid character, this
+// advances past that byte alone and returns utf::illegal.
 utf::code_point NextCharacter(const char*& position, const char* end) {
   const char* start = position;
   const utf::code_point character = utf::utf_traits<char>::decode(position, end);
@@ -57,7 +57,7 @@ std::string Escape(std::string_view text) {
 std::string Quote(std::string_view text) { return "'" + Escape(text) + "'"; }
 
 std::string ShellWord(std::string_view text) {
-  // Only $'...' turns \xNN back into the byte.
+  // Of the shell's ways to quote, only $'...' turns \xNN back into a byte.
   const bool has_escapes = Escape(text) != text;
   std::string body;
   for (const char byte : text) {
@@ -75,7 +75,7 @@ std::string Count(uint64_t count, std::string_view noun) {
 }
 
 void CheckIsText(std::string_view bytes, std::string_view path) {
-  if (IsUtf8(bytes) && bytes.find('\0') == std::string_view::npos) return;
+  if (IsUtf8(bytes) && !bytes.contains('\0')) return;
   Refuse("{} is not UTF-8 text; save it with the UTF-8 encoding", Quote(path));
 }
 
@@ -112,12 +112,6 @@ std::vector<std::string_view> SplitAt(std::string_view text, char separator) {
   }
   parts.push_back(text);
   return parts;
-}
-
-std::optional<int64_t> ParseInteger(std::string_view text) {
-  int64_t number = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
-  return error == std::errc() && end == text.end() ? std::optional(number) : std::nullopt;
 }
 
 }  // namespace pdconv

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <charconv>
+#include <concepts>
 #include <cstdint>
 #include <format>
 #include <iterator>
@@ -13,24 +15,24 @@
 namespace pdconv {
 
 bool IsUtf8(std::string_view text);
-// Fails with kInvalid unless the file's bytes are UTF-8 without NUL.
+// Fails with kInvalid unless `bytes`, the content of the file at `path`, are UTF-8 without NUL.
 void CheckIsText(std::string_view bytes, std::string_view path);
 std::string_view WithoutByteOrderMark(std::string_view text);
 
-// `text` as one line of valid UTF-8 that is safe on a terminal: control characters, direction
-// overrides and stray bytes become \xNN.
+// Returns `text` as one line of valid UTF-8 that is safe to print on a terminal. Control
+// characters, direction overrides and stray bytes become \xNN.
 std::string Escape(std::string_view text);
 
-// Escape() in single quotes: how a name or path appears in a message.
+// Returns Escape(text) in single quotes, which is how a name or path appears in a message.
 std::string Quote(std::string_view text);
 
-// `text` as one shell word, for flags that users paste.
+// Quotes `text` as one shell word, for flags that users paste.
 std::string ShellWord(std::string_view text);
 
-// "1 tensor", "2 tensors".
+// Returns a count with its noun, such as "1 tensor" or "2 tensors".
 std::string Count(uint64_t count, std::string_view noun);
 
-// The items as std::format() prints each one, with `separator` between them.
+// Formats each item as std::format() does, and puts `separator` between them.
 template <std::ranges::input_range Items>
 std::string Join(Items&& items, std::string_view separator) {
   std::string text;
@@ -40,10 +42,18 @@ std::string Join(Items&& items, std::string_view separator) {
   return text;
 }
 
+// Removes spaces, tabs and no-break spaces from both ends.
 std::string_view Trimmed(std::string_view text);
 std::string LowerCase(std::string_view text);
+// Always returns at least one part, which is empty for an empty `text`.
 std::vector<std::string_view> SplitAt(std::string_view text, char separator);
-// The number that all of `text` spells, if any.
-std::optional<int64_t> ParseInteger(std::string_view text);
+
+// Returns the decimal number that the whole of `text` spells, if it does and the number fits in T.
+template <std::integral T = int64_t>
+std::optional<T> ParseInteger(std::string_view text) {
+  T number = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
+  return error == std::errc() && end == text.end() ? std::optional(number) : std::nullopt;
+}
 
 }  // namespace pdconv

@@ -98,7 +98,7 @@ class Conversion {
     Staging staging(*destination_, {.is_folder = plan_.output.is_folder,
                                     .overwrite = request_.overwrite(),
                                     .fingerprint = fingerprint_,
-                                    .remembered = request_.skip_done(),
+                                    .will_be_checked_later = request_.skip_done(),
                                     .retain_key = RetainKey()});
     try {
       WriteFiles(staging);
@@ -106,7 +106,7 @@ class Conversion {
       if (request_.has_part() && !AllPartsAreIn(staging)) return;
       Publish(staging);
     } catch (...) {
-      staging.Preserve(request_.has_part() || context_.cancellation.suspended());
+      staging.set_leaves_retained_files(request_.has_part() || context_.cancellation.suspended());
       throw;
     }
   }
@@ -163,7 +163,7 @@ class Conversion {
   bool AllPartsAreIn(Staging& staging) {
     staging.TakeTurn();
     if (IsDone()) {
-      staging.Preserve(false);
+      staging.set_leaves_retained_files(false);
       report_.set_output_id(destination_->Id());
       return false;
     }

@@ -66,13 +66,11 @@ bool IsFileIn(const Input& folder, std::string_view name) {
   return !status || status->kind != FileKind::kFolder;  // A broken link is a download to finish.
 }
 
-// The file is opened apart from the job's inputs, which may not be overwritten.
 std::string HeadOfFileIn(const Input& folder, std::string_view name) {
+  const FileSystem& files = folder.inputs.files();
   const std::string path = JoinPath(folder.path, name);
-  const auto status = folder.inputs.files().Status(path);
-  if (!status || status->kind != FileKind::kFile) return "";
-  const SourcePtr file = Inputs(folder.inputs.files()).Open(path);
-  return ReadBytes(*file, 0, std::min(file->size(), kKiB));
+  const auto status = files.Status(path);
+  return status ? files.ReadHead(path, *status, kKiB) : "";
 }
 
 // In a fluid or v1 folder, a tensor's name may end as those of checkpoints do.

@@ -1,8 +1,5 @@
 #include "common/formats/paddle/tensor_folder.h"
 
-#include <fcntl.h>
-
-#include <algorithm>
 #include <format>
 #include <set>
 
@@ -59,7 +56,7 @@ class TensorFolder {
       if (!status) {
         damaged_ = name;
       } else if (status->kind == FileKind::kFile) {
-        WithContext([&] { return Quote(name); }, [&] { Visit(name, path, status->size); });
+        WithContext([&] { return Quote(name); }, [&] { Visit(name, path, *status); });
       } else if (status->kind == FileKind::kFolder && !base_name.starts_with('.') &&
                  folders_.emplace(status->device, status->inode).second) {
         Walk(name + "/", files.List(path), depth + 1);
@@ -69,12 +66,9 @@ class TensorFolder {
     }
   }
 
-  void Visit(const std::string& name, const std::string& path, uint64_t size) {
-    // Only tensor files become inputs, so an output may lie among them.
-    std::string head(std::min<uint64_t>(size, 32), '\0');
-    input_.inputs.files()
-        .Open(path, O_RDONLY)
-        .Read(0, std::as_writable_bytes(std::span(head)), path);
+  void Visit(const std::string& name, const std::string& path, const FileStatus& status) {
+    // Only the files that hold tensors become inputs, so an output may lie in the same folder.
+    const std::string head = input_.inputs.files().ReadHead(path, status, 32);
     if (IsV1(head)) {
       checkpoint_.format = "v1";
       checkpoint_.table.entries.push_back({name, ReadV1Tensor(input_.inputs.Open(path))});

@@ -8,7 +8,8 @@
 namespace pdconv {
 namespace {
 
-// Reading ahead starts small after a jump, so skipping from payload to payload reads little.
+// The amount that is read ahead starts small after each jump, and then doubles. A parser that skips
+// from one tensor's data to the next therefore reads little of the data.
 constexpr uint64_t kFirstReadAhead = 2 * kKiB;
 constexpr uint64_t kMaxReadAhead = 128 * kKiB;
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -9,8 +10,9 @@
 
 namespace pdconv {
 
-// A buffered cursor for parsers. It copies rather than maps, so a file that shrinks under it is
-// an error and not a signal. Reading past the end fails with kInvalid, before any allocation.
+// A buffered cursor over a source, for parsers. It copies bytes rather than mapping them, so a file
+// that shrinks meanwhile causes an error and not a signal. A read past the end fails with kInvalid
+// before anything is allocated for it.
 class ByteReader {
  public:
   explicit ByteReader(SourcePtr source, uint64_t position = 0);
@@ -21,29 +23,32 @@ class ByteReader {
   uint64_t position() const { return buffer_start_ + cursor_; }
   uint64_t remaining() const { return size_ - position(); }
 
-  // A little-endian number.
+  // Reads a little-endian number.
   template <typename T>
     requires std::is_arithmetic_v<T>
   T Read() {
+    static_assert(std::endian::native == std::endian::little);
     T value;
     View(sizeof value).copy(reinterpret_cast<char*>(&value), sizeof value);
     return value;
   }
 
-  // The next bytes, valid until the next call.
+  // Consumes and returns the next `length` bytes. The view is valid until the next call.
   std::string_view View(uint64_t length) {
     if (length > buffer_.size() - cursor_) Refill(length);
     cursor_ += length;
     return {buffer_.data() + cursor_ - length, length};
   }
 
-  // Some of the next bytes without consuming them: none only at the end. For scanning text.
+  // Returns some of the next bytes without consuming them, for scanning text. The result is empty
+  // only at the end of the source.
   std::string_view Peek();
 
-  // Consumes a line and its '\n', and returns it without. Fails past `max_length`.
+  // Consumes a line and its '
+  // ', and returns the line alone. Refuses one longer than `max_length`.
   std::string ReadLine(uint64_t max_length);
 
-  // Consumes a payload without reading it.
+  // Consumes the next `length` bytes without reading them, and returns them as a source.
   SourcePtr Take(uint64_t length);
   void Skip(uint64_t length);
   void Seek(uint64_t position);

@@ -4,6 +4,7 @@
 #include <isa-l/crc64.h>
 
 #include <algorithm>
+#include <bit>
 #include <format>
 
 #include "common/base/error.h"
@@ -24,6 +25,7 @@ uint32_t Crc32(uint32_t crc, std::span<const std::byte> bytes) {
 Digest& Digest::Add(std::string_view field) { return Add(field.size()).Append(field); }
 
 Digest& Digest::Add(uint64_t number) {
+  static_assert(std::endian::native == std::endian::little, "digests are stored on disk");
   return Append({reinterpret_cast<const char*>(&number), sizeof number});
 }
 

@@ -10,7 +10,8 @@
 namespace pdconv {
 namespace {
 
-// Shorter reads are strips of a tall tensor, and cost more to account for than to read again.
+// Shorter reads are usually thin strips of a tall tensor. Tracking each of them would cost more
+// than reading the bytes again.
 constexpr uint64_t kMinSummedBytes = 128 * kKiB;
 constexpr size_t kMaxClaimedRanges = 1024;
 
@@ -18,7 +19,7 @@ constexpr size_t kMaxClaimedRanges = 1024;
 
 void ChecksummedSource::Read(uint64_t offset, std::span<std::byte> out) const {
   if (!IsWorthSumming(out.size())) return RangeSource::Read(offset, out);
-  // In pieces that are still in the cache when they are summed.
+  // Read in pieces that are small enough to still be in the CPU's cache when they are summed.
   for (uint64_t done = 0; done < out.size(); done += 2 * kMinSummedBytes) {
     const auto piece = out.subspan(done, std::min(2 * kMinSummedBytes, out.size() - done));
     RangeSource::Read(offset + done, piece);
@@ -75,8 +76,8 @@ void ChecksummedSource::Sum(uint64_t offset, std::span<const std::byte> bytes) c
 
   for (const auto& [begin, end] : fresh) {
     lock.unlock();
-    // A CRC is linear: moved past the bytes that follow them, the CRCs of the parts XOR to the
-    // whole.
+    // A CRC is linear. If each part's CRC is shifted past the bytes that follow the part, the XOR
+    // of the results is the CRC of the whole, in whatever order the parts come.
     uint32_t share = Crc32(0, bytes.subspan(begin - offset, end - begin));
     if (end < size()) share = crc32_combine(share, 0, static_cast<z_off_t>(size() - end));
     lock.lock();

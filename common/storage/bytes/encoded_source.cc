@@ -8,7 +8,7 @@
 namespace pdconv {
 
 void EncodedSource::Read(uint64_t offset, std::span<std::byte> out) const {
-  if (spool_ != nullptr) return spool_->Read(spool_offset_ + offset, out);
+  if (is_spooled_) return spool_->Read(spool_offset_ + offset, out);
   Decode([&](uint64_t position, std::span<const std::byte> piece) {
     const uint64_t begin = std::max(position, offset);
     const uint64_t end = std::min(position + piece.size(), offset + out.size());
@@ -25,6 +25,7 @@ void EncodedSource::DecodeTo(const std::shared_ptr<Spool>& spool,
   });
   spool_ = spool;
   spool_offset_ = start;
+  is_spooled_ = true;
 }
 
 void EncodedSource::Decode(

@@ -9,8 +9,13 @@
 
 namespace pdconv {
 
-// Bytes that can be read at any offset: a file, a part of one, or something computed from others.
-// Immutable; any thread may read. Callers stay within size().
+// Bytes that can be read at any offset: a file, a part of one, or something computed from other
+// sources. Callers must stay within size().
+//
+// The size and the bytes never change, and any number of threads may read at once. A source may
+// still record things about the one job that uses it, if it synchronizes them itself:
+// ChecksummedSource tracks what it has summed, and EncodedSource where its decoded bytes are. So
+// sources are not shared between jobs.
 class Source {
  public:
   using Visitor = std::function<void(const std::byte*)>;
@@ -20,23 +25,24 @@ class Source {
   virtual uint64_t size() const = 0;
   virtual void Read(uint64_t offset, std::span<std::byte> out) const = 0;
 
-  // Shows `visit` the bytes in place, without a copy, and returns true; or returns false, and
-  // the caller must Read(). The bytes count as resident memory until this returns.
+  // Calls `visit` with the bytes in place, without a copy, and returns true. A source that cannot
+  // do so returns false, and the caller must use Read(). The bytes count as resident memory until
+  // this returns.
   virtual bool VisitMapped(uint64_t /*offset*/, uint64_t /*length*/,
                            const Visitor& /*visit*/) const {
     return false;
   }
 
-  // A hint that the range will be read soon, in whatever order. It may wait for the disk.
+  // Hints that the range will soon be read, in any order. The call may wait for the disk.
   virtual void Prefetch(uint64_t /*offset*/, uint64_t /*length*/) const {}
 
-  // The sources that this one reads from.
+  // Calls `visit` with each source that this one reads from directly.
   virtual void ForEachDependency(const std::function<void(const Source&)>& /*visit*/) const {}
 };
 
 using SourcePtr = std::shared_ptr<const Source>;
 
-// What Subrange() makes.
+// A contiguous part of another source. Subrange() makes one.
 class RangeSource : public Source {
  public:
   RangeSource(SourcePtr whole, uint64_t offset, uint64_t length);
@@ -61,12 +67,12 @@ class RangeSource : public Source {
   uint64_t length_;
 };
 
-// `length` bytes of `source` from `offset`. Fails with kInvalid if they are not all there.
+// Returns `length` bytes of `source` from `offset`. Fails with kInvalid if they are not all there.
 SourcePtr Subrange(SourcePtr source, uint64_t offset, uint64_t length);
 
 SourcePtr MemorySource(std::string bytes);
 
-// For headers and other small things. Fails with kInvalid if the bytes are not all there.
+// Reads a small range, such as a header. Fails with kInvalid if the bytes are not all there.
 std::string ReadBytes(const Source& source, uint64_t offset, uint64_t length);
 
 // Fails with kInvalid, saying that the input is cut short, unless the range lies within `size`.

@@ -16,6 +16,7 @@ constexpr std::string_view kNonFiniteNumbers[] = {"-Infinity", "Infinity", "NaN"
 
 std::string StandIn(std::string_view number) { return std::format("\"<the number {}>\"", number); }
 
+// Makes Python's output valid JSON, by putting a string in place of each non-finite number.
 std::string WithStandIns(std::string_view text) {
   std::string json;
   for (bool in_string = false; !text.empty();) {

@@ -1,7 +1,8 @@
-// Confinement takes two steps. Walk() resolves a path's links by hand, looking only at names inside
-// the roots or on the way to them, so its answer says nothing about the rest of the machine. The
-// kernel then opens that result from the root's descriptor and follows no link at all, so a link
-// swapped in between fails instead of leading out.
+// A path is confined to the roots in two steps. First Walk() resolves its links one by one. It
+// looks only at names that are inside the roots or on the way to them, so its answer reveals
+// nothing about the rest of the machine. Then the kernel opens the result, starting from the root's
+// descriptor and following no link at all. If someone swaps in a link between the two steps, the
+// open fails instead of leading outside.
 #include "common/storage/posix/file_system.h"
 
 #include <dirent.h>
@@ -9,6 +10,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <linux/magic.h>
+#include <sys/vfs.h>
 #include <algorithm>
 #include <array>
 #include <cerrno>
@@ -28,7 +31,7 @@ bool IsWithin(std::string_view path, std::string_view folder) {
   return folder == "/" || path.size() == folder.size() || path[folder.size()] == '/';
 }
 
-// Empty if `path` is no link.
+// Returns an empty string if `path` is not a link.
 std::string LinkTarget(const std::string& path) {
   std::array<char, PATH_MAX> target;
   const ssize_t length = readlink(path.c_str(), target.data(), target.size());
@@ -39,9 +42,9 @@ std::string LinkTarget(const std::string& path) {
 
 struct FileSystem::OpenRoot {
   std::string path;
-  // Every name passed on the way to it, which may be through links.
+  // Every path that is passed on the way to the root. Some of them may be links.
   std::vector<std::string> approach;
-  // Empty for a part that is cut out of the reach.
+  // This is not open for an entry that Without() made, which denies access instead of granting it.
   Descriptor folder;
   bool writable = false;
 };
@@ -83,16 +86,24 @@ void FileSystem::CheckAccess(std::string_view path, Access access) const {
 }
 
 Descriptor FileSystem::Open(std::string_view path, int flags, Access access) const {
-  Descriptor file = TryOpen(path, flags, access);
-  if (!file) FailSystem(errno, "open", path);
-  return file;
+  auto file = TryOpen(path, flags, access);
+  if (!file) FailSystem(file.error(), "open", path);
+  return std::move(*file);
 }
 
 std::optional<FileStatus> FileSystem::Status(std::string_view path) const {
-  const Descriptor file = TryOpen(path, O_PATH, Access::kRead);
-  if (file) return StatusOf(file, path);
-  if (errno != ENOENT && errno != ENOTDIR) FailSystem(errno, "open", path);
+  const auto file = TryOpen(path, O_PATH, Access::kRead);
+  if (file) return StatusOf(*file, path);
+  if (file.error() != ENOENT && file.error() != ENOTDIR) FailSystem(file.error(), "open", path);
   return std::nullopt;
+}
+
+std::string FileSystem::ReadHead(std::string_view path, const FileStatus& status,
+                                 uint64_t max_bytes) const {
+  if (status.kind != FileKind::kFile) return "";
+  std::string head(std::min(status.size, max_bytes), '\0');
+  Open(path, O_RDONLY).Read(0, std::as_writable_bytes(std::span(head)), path);
+  return head;
 }
 
 std::vector<std::string> FileSystem::List(std::string_view path) const {
@@ -101,16 +112,18 @@ std::vector<std::string> FileSystem::List(std::string_view path) const {
 
 std::string FileSystem::Resolve(std::string_view path) const { return Walk(path, nullptr); }
 
-Descriptor FileSystem::TryOpen(std::string_view path, int flags, Access access) const {
+ErrnoOr<Descriptor> FileSystem::TryOpen(std::string_view path, int flags, Access access) const {
   if ((flags & O_PATH) == 0) flags |= O_NONBLOCK | O_NOCTTY;
   if (roots_ == nullptr) {
-    return Descriptor(Os::Get().Open(AT_FDCWD, Anchor(path).c_str(), flags, /*beneath=*/false));
+    return Descriptor::FromOpen(
+        Os::Get().Open(AT_FDCWD, Anchor(path).c_str(), flags, /*beneath=*/false));
   }
   const std::string resolved = Resolve(path);
   const OpenRoot& root = RequireRoot(resolved, path, access);
   const std::string relative = "./" + resolved.substr(root.path.size());
-  Descriptor file(Os::Get().Open(root.folder.get(), relative.c_str(), flags, /*beneath=*/true));
-  if (!file && (errno == ELOOP || errno == EXDEV)) {
+  auto file = Descriptor::FromOpen(
+      Os::Get().Open(root.folder.get(), relative.c_str(), flags, /*beneath=*/true));
+  if (!file && (file.error() == ELOOP || file.error() == EXDEV)) {
     Fail(ErrorKind::kDenied, "a link in {} changed while it was being opened", Quote(path));
   }
   return file;
@@ -138,9 +151,8 @@ const FileSystem::OpenRoot& FileSystem::RequireRoot(std::string_view resolved,
 
 bool FileSystem::MayLookAt(std::string_view resolved) const {
   if (roots_ == nullptr || RootOf(resolved) != nullptr) return true;
-  return std::ranges::any_of(*roots_, [&](const auto& root) {
-    return std::ranges::find(root->approach, resolved) != root->approach.end();
-  });
+  return std::ranges::any_of(
+      *roots_, [&](const auto& root) { return std::ranges::contains(root->approach, resolved); });
 }
 
 std::string FileSystem::Walk(std::string_view path, std::vector<std::string>* visited) const {
@@ -167,7 +179,7 @@ std::string FileSystem::Walk(std::string_view path, std::vector<std::string>* vi
 }
 
 std::string FileSystem::Anchor(std::string_view path) const {
-  if (path.empty() || path.find('\0') != std::string_view::npos) {
+  if (path.empty() || path.contains('\0')) {
     Refuse("{} is not a path; name a file or folder", Quote(path));
   }
   if (path.size() >= PATH_MAX) FailSystem(ENAMETOOLONG, "open", path.substr(0, NAME_MAX));
@@ -188,6 +200,16 @@ FileStatus StatusOf(const Descriptor& file, std::string_view path) {
           status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec,
           status.st_uid,
           status.st_mode & ALLPERMS};
+}
+
+bool IsOnLocalFileSystem(const Descriptor& file) {
+  static constexpr uint32_t kZfsMagic = 0x2fc12fc1;
+  static constexpr std::array<uint32_t, 7> kLocal = {
+      EXT4_SUPER_MAGIC, XFS_SUPER_MAGIC,       BTRFS_SUPER_MAGIC, F2FS_SUPER_MAGIC,
+      TMPFS_MAGIC,      OVERLAYFS_SUPER_MAGIC, kZfsMagic};
+  struct statfs status{};
+  return fstatfs(file.get(), &status) == 0 &&
+         std::ranges::contains(kLocal, static_cast<uint32_t>(status.f_type));
 }
 
 std::vector<std::string> ListFolder(const Descriptor& folder, std::string_view path) {

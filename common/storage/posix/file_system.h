@@ -23,7 +23,8 @@ struct FileStatus {
   uint32_t owner = 0;
   uint32_t permissions = 0;
 
-  // The same file with the same content, whatever has become of its permissions.
+  // Two statuses are equal if they show the same file with the same size and modification time. A
+  // change of owner or permissions does not count.
   bool operator==(const FileStatus& other) const {
     return SameFile(other) && size == other.size && modified_ns == other.modified_ns;
   }
@@ -34,8 +35,8 @@ struct FileStatus {
 
 enum class Access { kRead, kWrite };
 
-// The part of the file system that a job may reach. Every path from a user or from inside a file
-// is opened through here. Cheap to copy; any thread may call.
+// The part of the file system that a job may reach. Every path that comes from a user or from
+// inside a file is opened through this class. It is cheap to copy, and any thread may call it.
 class FileSystem {
  public:
   struct Root {
@@ -45,14 +46,16 @@ class FileSystem {
 
   // Reaches whatever the process can.
   FileSystem() = default;
-  // Reaches only the folders in `roots`. A path that leaves them, by ".." or a link, fails with
-  // kDenied whether or not it exists. Where roots nest, the innermost decides on writing.
+  // Reaches only the folders in `roots`. A path that leaves them, by ".." or by a link, fails with
+  // kDenied whether or not it exists. Where roots nest, the innermost says whether a path may be
+  // written.
   explicit FileSystem(const std::vector<Root>& roots);
 
-  // The same reach, with relative paths starting at `working_directory` unless that is empty.
+  // Returns a copy whose relative paths start at `working_directory`, unless that is empty.
   FileSystem At(std::string_view working_directory) const;
 
-  // For a file system with roots: the same reach plus one root, or minus one file or folder.
+  // These return a copy that also reaches `root`, or that no longer reaches the file or folder at
+  // `path`. Call them only on a file system that was made with roots.
   FileSystem With(const Root& root) const;
   FileSystem Without(std::string_view path) const;
 
@@ -60,11 +63,15 @@ class FileSystem {
   void CheckAccess(std::string_view path, Access access) const;
   // Opens with open(2)'s `flags`. Never blocks on a FIFO.
   Descriptor Open(std::string_view path, int flags, Access access = Access::kRead) const;
-  // Follows links. Empty if nothing is there.
+  // Follows links, and returns nothing if there is no such file.
   std::optional<FileStatus> Status(std::string_view path) const;
-  // The names in a folder, sorted.
+  // Returns up to `max_bytes` from the start of the file whose Status() is `status`, or nothing if
+  // it is not a regular file. Readers use this to see whether a file is one that they need. Unlike
+  // Inputs::Open(), it does not make the file an input, so the job may still overwrite it.
+  std::string ReadHead(std::string_view path, const FileStatus& status, uint64_t max_bytes) const;
+  // Returns the names in a folder, sorted.
   std::vector<std::string> List(std::string_view path) const;
-  // `path` made absolute, with every link resolved. It need not exist.
+  // Returns `path` as an absolute path with every link resolved. It need not exist.
   std::string Resolve(std::string_view path) const;
 
  private:
@@ -73,23 +80,28 @@ class FileSystem {
 
   FileSystem WithBoundary(OpenRoot root) const;
 
-  // Leaves errno set if the result is empty.
-  Descriptor TryOpen(std::string_view path, int flags, Access access) const;
+  // Still fails with kDenied for a path that is out of reach.
+  ErrnoOr<Descriptor> TryOpen(std::string_view path, int flags, Access access) const;
   const OpenRoot* RootOf(std::string_view resolved) const;
   const OpenRoot& RequireRoot(std::string_view resolved, std::string_view path,
                               Access access) const;
   bool MayLookAt(std::string_view resolved) const;
+  // Resolves `path` one name at a time, and adds each path that it passes to `visited`, if given.
   std::string Walk(std::string_view path, std::vector<std::string>* visited) const;
+  // Checks `path`, and puts the working directory before it if it is relative.
   std::string Anchor(std::string_view path) const;
 
-  // Innermost first. Null reaches everything.
+  // The roots, with the innermost first. This is null if everything may be reached.
   std::shared_ptr<const Roots> roots_;
   std::string working_directory_;
 };
 
 // `path` only names the file in an error.
 FileStatus StatusOf(const Descriptor& file, std::string_view path);
-// The names in an open folder, sorted.
+// Whether the file is on a local file system of a known type, and so not on a network or FUSE
+// volume. Page faults are fast there, and the kernel knows of every process that has it open.
+bool IsOnLocalFileSystem(const Descriptor& file);
+// Returns the names in an open folder, sorted.
 std::vector<std::string> ListFolder(const Descriptor& folder, std::string_view path);
 
 }  // namespace pdconv

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <functional>
+#include <generator>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -10,38 +10,43 @@
 
 namespace pdconv {
 
-// An open folder. Names are relative to it and no link in them is followed, so nothing that is
-// swapped in from outside can redirect a write or a removal. Any thread may call.
+// An open folder. Names are relative to it, and no link in them is followed, so nobody can redirect
+// a write or a removal by swapping in a link. Any thread may call it.
 class Folder {
  public:
-  // `label` names whatever goes wrong below it in errors.
+  // `label` is the path that errors show, for the folder and for anything below it.
   Folder(Descriptor descriptor, std::string label)
       : descriptor_(std::move(descriptor)), label_(std::move(label)) {}
 
   const Descriptor& descriptor() const { return descriptor_; }
   const std::string& label() const { return label_; }
 
-  // Empty, with errno set, on failure.
-  Descriptor TryOpen(std::string_view name, int flags) const;
+  // `flags` are those of open(2).
+  ErrnoOr<Descriptor> TryOpen(std::string_view name, int flags) const;
   Descriptor Open(std::string_view name, int flags) const;
-  // Empty if nothing is there.
+  // Opens a subfolder, or returns nothing if it does not exist.
   std::optional<Folder> FindFolder(std::string_view name) const;
-  // Opens a folder, first making it and those above it if need be.
+  // Opens a subfolder, first creating it and the folders above it if they are missing.
   Folder MakeFolder(std::string_view path) const;
 
-  // A link is FileKind::kOther.
+  // Returns nothing if there is no such file. A link has the kind FileKind::kOther.
   std::optional<FileStatus> Status(std::string_view name) const;
   std::vector<std::string> List() const { return ListFolder(descriptor_, label_); }
-  // Visits everything at or below `name` but the folders that hold something. Paths are relative
-  // to `name`, so that of a plain file is empty.
-  using LeafVisitor = std::function<void(const std::string& path, const FileStatus&)>;
-  void ForEachLeaf(const std::string& name, const LeafVisitor& visit) const;
 
-  // Returns 0 or an errno value. The names have one part each; `flags` are those of renameat2.
-  int TryRename(const std::string& name, const Folder& to, const std::string& to_name,
-                unsigned flags = 0) const;
+  // Anything but a folder that has entries.
+  struct Leaf {
+    std::string path;
+    FileStatus status;
+  };
+  // Yields each leaf at or below `name`, in sorted order. Paths are relative to `name`, so the path
+  // is empty if `name` is itself a leaf. This folder must outlive the generator.
+  std::generator<Leaf> Leaves(std::string name) const;
+
+  // The names must not contain a slash. `flags` are those of renameat2(2).
+  ErrnoOr<> TryRename(const std::string& name, const Folder& to, const std::string& to_name,
+                      unsigned flags = 0) const;
   void Rename(const std::string& name, const Folder& to, const std::string& to_name) const;
-  // Removes a file or a whole tree as far as it can. `name` has one part.
+  // Removes a file or a whole tree, and ignores failures. `name` must not contain a slash.
   void Remove(const std::string& name) const noexcept;
 
   void Sync() const { descriptor_.Sync(label_); }

@@ -17,7 +17,7 @@
 namespace pdconv {
 namespace {
 
-// Below this, setting up a mapping costs more than a copy.
+// For fewer bytes than this, setting up a mapping costs more than a copy.
 constexpr uint64_t kMinMappedBytes = 256 * kKiB;
 
 std::atomic<uint64_t> held_inputs = 0;
@@ -27,7 +27,7 @@ bool MayHoldAnotherInput() {
   return getrlimit(RLIMIT_NOFILE, &limit) == 0 && held_inputs < limit.rlim_cur / 4;
 }
 
-// The descriptors last used by files that hold none of their own.
+// A small cache of descriptors for the input files that do not hold one of their own.
 class RecentInputs {
  public:
   static RecentInputs& Get() {
@@ -71,7 +71,8 @@ InputFile::InputFile(FileSystem files, std::string path)
     Refuse("{} is a FIFO or a device, not a regular file; save its data to a file first",
            Quote(path_));
   }
-  mappable_ = status_.size >= kMinMappedBytes && SuitsMapping(file);
+  // On network and FUSE volumes, page faults are far slower than reads.
+  mappable_ = status_.size >= kMinMappedBytes && IsOnLocalFileSystem(file);
   if (MayHoldAnotherInput()) {
     held_ = std::move(file);
     ++held_inputs;
@@ -105,13 +106,15 @@ bool InputFile::VisitMapped(uint64_t offset, uint64_t length, const Visitor& vis
 
 void InputFile::Prefetch(uint64_t offset, uint64_t length) const {
   if (mappable_) {
-    // This copies nothing. Unlike advice, it fills the cache with large pages, which map quickly.
+    // Sending to /dev/null copies nothing, but it loads the range into the page cache. Unlike
+    // posix_fadvise(), it does so in large pages, which are quick to map.
     static const Descriptor nowhere(open("/dev/null", O_WRONLY | O_CLOEXEC));
     auto position = static_cast<off_t>(offset);
     sendfile(nowhere.get(), (held_ ? held_ : *Reopen()).get(), &position, length);
     return;
   }
-  // Other volumes may have no cache, so they get only advice, which covers a few megabytes at most.
+  // Other volumes may have no cache, so reading now could be wasted, and they get only advice. The
+  // kernel acts on at most a few megabytes of each piece of advice.
   constexpr uint64_t kHintBytes = 2 * kMiB;
   for (uint64_t done = 0; done < length; done += kHintBytes) {
     posix_fadvise((held_ ? held_ : *Reopen()).get(), static_cast<off_t>(offset + done),

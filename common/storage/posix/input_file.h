@@ -8,16 +8,18 @@
 
 namespace pdconv {
 
-// A regular file as a source. Files stay open while descriptors are plentiful; the rest are opened
-// again when read, and fail with kRetry if they are then another file.
+// A regular file as a source. It stays open if the process has descriptors to spare. Otherwise it
+// is opened again whenever it is read, and the read fails with kRetry if the path then leads to a
+// different or changed file.
 class InputFile final : public Source {
  public:
   InputFile(FileSystem files, std::string path);
   ~InputFile() override;
 
   const std::string& path() const { return path_; }
-  // As it was when opened.
+  // The file's status when it was first opened.
   const FileStatus& status() const { return status_; }
+  // Fails with kRetry if the file has been written to since it was opened.
   void CheckUnchanged() const;
 
   uint64_t size() const override { return status_.size; }

@@ -1,11 +1,7 @@
 #include "common/storage/posix/mapped_range.h"
 
-#include <linux/magic.h>
 #include <sys/mman.h>
-#include <sys/vfs.h>
 
-#include <algorithm>
-#include <array>
 #include <atomic>
 #include <boost/interprocess/mapped_region.hpp>
 #include <csignal>
@@ -24,8 +20,8 @@ struct OpenFileMapping {
   ipc::mapping_handle_t get_mapping_handle() const { return {file, false}; }
 };
 
-// While one lives, SIGBUS in its range on this thread turns the range into zeros. Carrying on,
-// unlike jumping out of the handler, skips no destructor.
+// While a guard exists, a SIGBUS that this thread raises inside the region replaces the region with
+// zeros. The reader then carries on, whereas jumping out of the handler would skip destructors.
 class BusErrorGuard {
  public:
   explicit BusErrorGuard(const ipc::mapped_region& region)
@@ -65,19 +61,10 @@ class BusErrorGuard {
 
 }  // namespace
 
-bool SuitsMapping(const Descriptor& file) {
-  static constexpr uint32_t kZfsMagic = 0x2fc12fc1;
-  static constexpr std::array<uint32_t, 7> kLocal = {
-      EXT4_SUPER_MAGIC, XFS_SUPER_MAGIC,       BTRFS_SUPER_MAGIC, F2FS_SUPER_MAGIC,
-      TMPFS_MAGIC,      OVERLAYFS_SUPER_MAGIC, kZfsMagic};
-  struct statfs status{};
-  return fstatfs(file.get(), &status) == 0 &&
-         std::ranges::find(kLocal, static_cast<uint32_t>(status.f_type)) != kLocal.end();
-}
-
 bool VisitMappedRange(const Descriptor& file, uint64_t offset, uint64_t length,
                       std::string_view path, const Source::Visitor& visit) {
-  // In whole huge pages, which the kernel maps with one entry each where the cache holds them so.
+  // Map whole huge pages. Where the page cache holds the file in huge pages, the kernel can then
+  // map each with a single entry.
   const uint64_t start = RoundDown(offset, kHugePageBytes);
   const uint64_t end = RoundUp(offset + length, kHugePageBytes);
   ipc::mapped_region region;

@@ -8,12 +8,10 @@
 
 namespace pdconv {
 
-// False on network and FUSE volumes, where page faults are far slower than reads.
-bool SuitsMapping(const Descriptor& file);
-
-// Maps a range for the length of one call, which is what keeps mapped input out of resident memory.
-// Returns false if the file cannot be mapped. If the file shrinks or the disk fails meanwhile,
-// `visit` sees zeros instead of SIGBUS, and this then fails with kRetry.
+// Maps a range of the file, calls `visit` with it, and unmaps it again, so that mapped input does
+// not pile up in resident memory. Returns false if the file cannot be mapped. If the file shrinks
+// or the disk fails meanwhile, `visit` sees zeros instead of SIGBUS, and this then fails with
+// kRetry.
 bool VisitMappedRange(const Descriptor& file, uint64_t offset, uint64_t length,
                       std::string_view path, const Source::Visitor& visit);
 

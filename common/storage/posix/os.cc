@@ -66,10 +66,12 @@ int Os::Rename(int from_folder, const char* from, int to_folder, const char* to,
 }
 
 Descriptor::~Descriptor() {
-  // Callers often test errno after a failed call whose temporaries end here.
-  const int code = errno;
   if (number_ >= 0) close(number_);
-  errno = code;
+}
+
+ErrnoOr<Descriptor> Descriptor::FromOpen(int result) {
+  if (result < 0) return std::unexpected(errno);
+  return Descriptor(result);
 }
 
 void Descriptor::Read(uint64_t offset, std::span<std::byte> out, std::string_view path) const {
@@ -82,19 +84,20 @@ void Descriptor::Read(uint64_t offset, std::span<std::byte> out, std::string_vie
   }
 }
 
-int Descriptor::TryWrite(uint64_t offset, std::span<const std::byte> bytes) const {
+ErrnoOr<> Descriptor::TryWrite(uint64_t offset, std::span<const std::byte> bytes) const {
   while (!bytes.empty()) {
     const ssize_t count = TEMP_FAILURE_RETRY(Os::Get().Write(number_, bytes, offset));
-    if (count <= 0) return count < 0 ? errno : EIO;
+    if (count <= 0) return std::unexpected(count < 0 ? errno : EIO);
     bytes = bytes.subspan(count);
     offset += count;
   }
-  return 0;
+  return {};
 }
 
 void Descriptor::Write(uint64_t offset, std::span<const std::byte> bytes,
                        std::string_view path) const {
-  if (const int code = TryWrite(offset, bytes)) FailSystem(code, "write", path);
+  if (const auto written = TryWrite(offset, bytes); !written)
+    FailSystem(written.error(), "write", path);
 }
 
 void Descriptor::Sync(std::string_view path) const {

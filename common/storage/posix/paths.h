@@ -1,4 +1,5 @@
-// Paths as text alone. The parent of "a" is ".", and trailing slashes are ignored.
+// These treat paths as text, and never touch the disk. The parent of "a" is ".", and trailing
+// slashes are ignored.
 #pragma once
 
 #include <string>

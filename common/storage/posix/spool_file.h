@@ -8,7 +8,7 @@
 
 namespace pdconv {
 
-// A spool in a file that has no name, and so goes away even if the process is killed.
+// A spool in a file that has no name, so that the file goes away even if the process is killed.
 class SpoolFile final : public Spool {
  public:
   // `file` is open for reading and writing. `path` names its folder in errors.

@@ -47,8 +47,9 @@ Folder Destination::MakeParent() const {
 
 std::shared_ptr<Spool> Destination::TryMakeSpool() const {
   const auto parent = FindParent();
-  Descriptor file = parent ? parent->TryOpen(".", O_RDWR | O_TMPFILE) : Descriptor();
-  return file ? std::make_shared<SpoolFile>(std::move(file), path_) : nullptr;
+  if (!parent) return nullptr;
+  auto file = parent->TryOpen(".", O_RDWR | O_TMPFILE);
+  return file ? std::make_shared<SpoolFile>(std::move(*file), path_) : nullptr;
 }
 
 void Destination::CheckApartFrom(const Inputs& inputs) const {
@@ -58,12 +59,12 @@ void Destination::CheckApartFrom(const Inputs& inputs) const {
   for (const Inputs::Opened& input : inputs.opened()) {
     input_paths.emplace(std::pair(input.status.device, input.status.inode), input.path);
   }
-  parent->ForEachLeaf(name_, [&](const std::string& leaf, const FileStatus& status) {
+  for (const auto& [leaf, status] : parent->Leaves(name_)) {
     const auto input = input_paths.find({status.device, status.inode});
-    if (input == input_paths.end()) return;
+    if (input == input_paths.end()) continue;
     Refuse("the output {} {} the input {}; choose another output", Quote(path_),
            leaf.empty() ? "is" : "holds", Quote(input->second));
-  });
+  }
 }
 
 std::optional<FileStatus> Destination::CheckReplaceable(bool is_folder, bool overwrite) const {
@@ -93,9 +94,9 @@ bool Destination::IsCurrent(std::string_view fingerprint, size_t file_count) con
   if (!parent) return false;
   const Marks marks(*parent, name_);
   size_t current = 0;
-  parent->ForEachLeaf(name_, [&](const std::string& leaf, const FileStatus& status) {
+  for (const auto& [leaf, status] : parent->Leaves(name_)) {
     if (status.kind == FileKind::kFile && marks.IsCurrent(leaf, status, fingerprint)) ++current;
-  });
+  }
   return current == file_count;
 }
 
@@ -106,13 +107,13 @@ std::string Destination::Id() const {
 
 void Destination::CheckOnlyOurs(const Folder& parent) const {
   const Marks marks(parent, name_);
-  parent.ForEachLeaf(name_, [&](const std::string& leaf, const FileStatus& status) {
-    if (status.kind == FileKind::kFile && marks.IsOurs(leaf)) return;
+  for (const auto& [leaf, status] : parent.Leaves(name_)) {
+    if (status.kind == FileKind::kFile && marks.IsOurs(leaf)) continue;
     Refuse(
         "{} holds {}, which pdconv did not write there, and --overwrite replaces only an earlier "
         "output; move it away or choose another output",
         Quote(path_), Quote(leaf));
-  });
+  }
 }
 
 Folder Destination::OpenFolder(const std::string& path) const {
@@ -127,7 +128,8 @@ std::string OutputId(const Folder& parent, const std::string& name) {
   if (status->kind != FileKind::kFolder) {
     return std::format("{:x}-{:x}", status->inode, status->modified_ns);
   }
-  // Some file systems touch a folder when it is renamed, so its first file stands for it.
+  // Some file systems change a folder's time when it is renamed, so the ID of a folder is that of
+  // its first file.
   const auto folder = parent.FindFolder(name);
   const auto children = folder ? folder->List() : std::vector<std::string>();
   return children.empty() ? "" : OutputId(*folder, children.front());

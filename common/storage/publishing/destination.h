@@ -10,36 +10,38 @@
 
 namespace pdconv {
 
-// The place where an output will appear, and the rules on what it may replace. Writes nothing but
-// the folders above it.
+// The place where an output will appear, and the rules on what it may replace there. This class
+// creates nothing but the folders above the output, and spools.
 class Destination {
  public:
   // Follows links in `path`. Fails with kDenied unless `files` may write there.
   Destination(FileSystem files, std::string_view path);
 
-  // As the user wrote it.
+  // The path as the user wrote it.
   const std::string& path() const { return path_; }
-  // Its name in its parent.
+  // The output's name in its parent folder, after links are resolved.
   const std::string& name() const { return name_; }
 
   std::optional<Folder> FindParent() const;
-  // Makes the folders that are missing.
+  // Opens the parent folder, first creating any folders that are missing.
   Folder MakeParent() const;
-  // A nameless file beside the output. Null if its folder is missing or can hold no such file.
+  // Makes a spool beside the output. Returns null if the parent folder is missing, or if its file
+  // system has no nameless files.
   std::shared_ptr<Spool> TryMakeSpool() const;
 
   // Fails with kInvalid if the output is, or holds, an input.
   void CheckApartFrom(const Inputs& inputs) const;
 
-  // Fails with kInvalid unless an output may be put here: nothing or an empty folder is there or,
-  // with `overwrite`, a file for a file, or a folder holding only an earlier output for a folder.
-  // Returns what is there.
+  // Fails with kInvalid unless an output may be put here, and returns the status of what is there
+  // now. An output may always take the place of nothing, and a folder that of an empty folder. With
+  // `overwrite`, a file may replace a file, and a folder may replace a folder that holds only an
+  // earlier output.
   std::optional<FileStatus> CheckReplaceable(bool is_folder, bool overwrite) const;
 
   // Whether the output is there with `file_count` files, all made for `fingerprint`.
   bool IsCurrent(std::string_view fingerprint, size_t file_count) const;
 
-  // The OutputId() of the output that is there, or "".
+  // Returns the OutputId() of the output that is there, or "" if there is none.
   std::string Id() const;
 
  private:
@@ -52,8 +54,8 @@ class Destination {
   std::string name_;
 };
 
-// Tells the file or folder `name` from any other that is ever put in its place, and survives a
-// rename. Empty if nothing is there.
+// Returns an ID that distinguishes the file or folder `name` from any other that is ever put in its
+// place. Renaming does not change the ID. It is empty if nothing is there.
 std::string OutputId(const Folder& parent, const std::string& name);
 
 }  // namespace pdconv

@@ -30,11 +30,14 @@ std::string MarkText(std::string_view path, std::string_view fingerprint,
 
 std::string ReceiptName(std::string_view name) { return std::format(".{:.240}.pdconv", name); }
 
-// A passing fault must not make our own file look like someone else's.
+// The result is not open if the file is missing or forbidden. Any other error fails the job, since
+// a temporary fault must not make a file of ours look like someone else's.
 Descriptor OpenIfReadable(const Folder& folder, const std::string& name) {
-  Descriptor file = folder.TryOpen(name, O_RDONLY);
-  if (!file && errno != ENOENT && errno != EACCES) FailSystem(errno, "examine", folder.label());
-  return file;
+  auto file = folder.TryOpen(name, O_RDONLY);
+  if (file) return std::move(*file);
+  if (file.error() != ENOENT && file.error() != EACCES)
+    FailSystem(file.error(), "examine", folder.label());
+  return {};
 }
 
 }  // namespace
@@ -73,15 +76,14 @@ void Marks::WriteReceipt(const Folder& area, const std::string& staged,
   const auto add = [&](const std::string& path, const std::string& mark) {
     text.append(path).append(1, '\0').append(mark).append(1, '\0');
   };
-  // The present output stays known, in case the new one is never published.
-  parent_.ForEachLeaf(name_, [&](const std::string& path, const FileStatus& status) {
+  // The marks of the present output stay in the receipt, in case the new one is never published.
+  for (const auto& [path, status] : parent_.Leaves(name_)) {
     for (auto [entry, last] = receipt_.equal_range(path); entry != last; ++entry) {
       if (entry->second.ends_with(TimeText(status))) add(path, entry->second);
     }
-  });
-  area.ForEachLeaf(staged, [&](const std::string& path, const FileStatus& status) {
+  }
+  for (const auto& [path, status] : area.Leaves(staged))
     add(path, MarkText(path, fingerprint, status));
-  });
 
   const std::string temporary = staged + ".receipt";
   Descriptor file = area.Open(temporary, O_WRONLY | O_CREAT | O_TRUNC);

@@ -1,9 +1,12 @@
 // Every file that pdconv publishes is marked with the fingerprint of its input and plan. The marks
-// tell an earlier output's files from the user's own, and finished work from stale. A mark is the
-// extended attribute "user.pdconv", holding "PLACE FINGERPRINT MTIME_NS". PLACE is a digest of the
-// file's path within its output, so that a folder which only holds outputs is not taken for one.
-// On a file system without attributes, the marks of output NAME go in a receipt beside it:
-// ".NAME.pdconv", a sequence of "PATH\0MARK\0".
+// distinguish an earlier output's files from the user's own, and current outputs from stale ones.
+//
+// A mark is the extended attribute "user.pdconv", whose value is "PLACE FINGERPRINT MTIME_NS".
+// PLACE is a digest of the file's path within its output. Without it, a folder into which a user
+// had collected several outputs would itself look like an output.
+//
+// On a file system without extended attributes, the marks of the output NAME go in a file beside
+// it, called its receipt. That is named ".NAME.pdconv", and holds a sequence of "PATH\0MARK\0".
 #pragma once
 
 #include <map>
@@ -14,15 +17,16 @@
 
 namespace pdconv {
 
-// Call after the file's last write. Returns false if the file system has no attributes.
+// Marks a file, after its last write. Returns false if the file system has no extended attributes.
 bool MarkFile(const Descriptor& file, std::string_view path, std::string_view fingerprint);
 
-// The marks of the output `name` in `parent`. Paths are as in Folder::ForEachLeaf().
+// The marks of the output `name` in `parent`. Paths are as in Folder::Leaves().
 class Marks {
  public:
   // `parent` must outlive this.
   Marks(const Folder& parent, std::string name);
 
+  // Whether pdconv wrote the file at this place, for any fingerprint.
   bool IsOurs(const std::string& path) const;
   // Whether the file was made for `fingerprint`, and not written to since.
   bool IsCurrent(const std::string& path, const FileStatus& status,

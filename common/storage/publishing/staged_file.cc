@@ -34,9 +34,10 @@ bool StagedFile::is_small() const { return size_ < kMinDirectBytes; }
 
 void StagedFile::Write(uint64_t offset, std::span<const std::byte> bytes) {
   if (direct_) {
-    const int code = file_.TryWrite(offset, bytes);
-    if (code == 0) return;
-    if (code != EINVAL) FailSystem(code, "write", path_);
+    const auto written = file_.TryWrite(offset, bytes);
+    if (written) return;
+    if (written.error() != EINVAL) FailSystem(written.error(), "write", path_);
+    // The file system accepted O_DIRECT but cannot do this write with it.
     fcntl(file_.get(), F_SETFL, 0);
     direct_ = false;
   }
@@ -46,7 +47,7 @@ void StagedFile::Write(uint64_t offset, std::span<const std::byte> bytes) {
 void StagedFile::WriteBuffered(uint64_t offset, std::span<const std::byte> bytes) {
   file_.Write(offset, bytes, path_);
   if (is_small()) return;
-  // Starts the disk on these bytes now, so that the flush below has little left to wait for.
+  // Start writing these bytes to the disk now, so that the sync below has little to wait for.
   sync_file_range(file_.get(), static_cast<off_t>(offset), std::ssize(bytes),
                   SYNC_FILE_RANGE_WRITE);
   const std::lock_guard lock(flush_mutex_);

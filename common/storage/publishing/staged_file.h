@@ -11,25 +11,26 @@
 
 namespace pdconv {
 
-// One output file of a known size, written at any offsets by any threads. A large file is written
-// directly, past the page cache: that is faster, and leaves no dirty pages to count against a
-// container's limit. Where that is refused, it is written buffered with the dirty bytes bounded.
+// One output file of a known size, which any threads may write at any offsets. A large file is
+// written with direct I/O, bypassing the page cache. That is faster, and leaves no dirty pages to
+// count against a container's memory limit. If the file system refuses direct I/O, the file is
+// written through the cache, and synced often enough to bound the dirty bytes.
 class StagedFile {
  public:
-  // Reserves the space. `path` names the file in errors.
+  // Reserves disk space for a large file. `path` names the file in errors.
   StagedFile(Descriptor file, uint64_t size, std::string path, std::string path_in_output = "");
 
   uint64_t size() const { return size_; }
   bool is_small() const;
   bool is_direct() const { return direct_; }
 
-  // Fastest for whole aligned blocks, of which the last may run past size().
+  // This is fastest for whole, aligned blocks. The file's last block may extend past size().
   void Write(uint64_t offset, std::span<const std::byte> bytes);
 
-  // After the last write: cuts the file to its size and gives it up, unsynced.
+  // Call this after the last write. It truncates the file to size() and returns it, not yet synced.
   Descriptor Release();
   const std::string& path() const { return path_; }
-  // Empty for an output that is one file.
+  // The file's path within a folder output. It is empty if the output is a single file.
   const std::string& path_in_output() const { return path_in_output_; }
 
  private:

@@ -15,6 +15,7 @@
 
 #include <cerrno>
 #include <cstdio>
+#include <tuple>
 
 #include "common/base/random_id.h"
 #include "common/base/sizes.h"
@@ -25,7 +26,8 @@
 namespace pdconv {
 namespace {
 
-// Past this many files, all but the large are synced together: one flush of the disk, not one each.
+// In an output of more files than this, all but the large ones are synced together. That costs one
+// flush of the disk, instead of one for each file.
 constexpr size_t kMaxSinglySyncedFiles = 64;
 constexpr uint64_t kMaxDeferredBytes = 128 * kMiB;
 
@@ -33,9 +35,9 @@ std::string StagedName(const StagingArea::Claim& claim) { return claim.id() + ".
 
 bool IsPartsId(const std::string& id) { return id.starts_with(std::string(kPartsKey) + "-"); }
 
-bool IsUnsupported(int code) { return code == EINVAL || code == ENOSYS || code == EOPNOTSUPP; }
+bool MeansUnsupported(int code) { return code == EINVAL || code == ENOSYS || code == EOPNOTSUPP; }
 
-// A volume that refuses this gives all its files the same permissions anyway.
+// Failure is ignored: a volume that refuses this gives all its files the same permissions anyway.
 void SetPermissions(const Descriptor& file, std::optional<uint32_t> permissions) {
   if (permissions) fchmod(file.get(), *permissions);
 }
@@ -49,18 +51,14 @@ Staging::Staging(Destination destination, StagingOptions options)
       parent_(destination_.MakeParent()),
       area_(parent_, destination_.name()),
       own_(area_.Acquire(RandomId(), /*exclusive=*/true)) {
-  const bool is_part = options_.retain_key == kPartsKey;
   const std::string retained_id = options_.retain_key + "-" + options_.fingerprint;
-  area_.Sweep([&](const std::string& id) {
-    return id != own_.id() && id != retained_id &&
-           (!IsPartsId(id) || (is_part && options_.overwrite));
-  });
+  SweepAbandoned(retained_id);
   // The sweep may have put back an output that a killed job had moved aside.
   if (!replaced_) replaced_ = destination_.CheckReplaceable(options_.is_folder, options_.overwrite);
-  if (is_part) CheckNoOtherParts(retained_id);
+  if (options_.retain_key == kPartsKey) CheckNoOtherParts(retained_id);
   if (!options_.retain_key.empty()) {
     retained_.emplace(area_.Acquire(retained_id, /*exclusive=*/false));
-    Preserve(true);
+    set_leaves_retained_files(true);
   }
   needs_receipt_ = !MarkFile(own_.lock(), "", options_.fingerprint);
   InheritPermissions();
@@ -79,7 +77,7 @@ void Staging::Expect(size_t file_count, uint64_t bytes) {
 
 std::unique_ptr<StagedFile> Staging::Create(const std::string& path, uint64_t size) {
   constexpr int kFlags = O_WRONLY | O_CREAT | O_EXCL;
-  if (path.find('/') != std::string::npos) {
+  if (path.contains('/')) {
     own_folder_->MakeFolder(ParentPath(path));
     needs_wide_sync_ = true;
   }
@@ -93,12 +91,15 @@ std::unique_ptr<StagedFile> Staging::Create(const std::string& path, uint64_t si
 void Staging::Finish(StagedFile& file) {
   Descriptor written = file.Release();
   if (!MarkFile(written, file.path_in_output(), options_.fingerprint)) needs_receipt_ = true;
-  if (defers_syncs_ && (file.is_small() || (file.is_direct() && file.size() < kMaxDeferredBytes))) {
+  const bool leaves_little_dirty =
+      file.is_small() || (file.is_direct() && file.size() < kMaxDeferredBytes);
+  if (defers_syncs_ && leaves_little_dirty) {
     needs_wide_sync_ = true;
-    // A direct file leaves only its metadata dirty.
+    // A file that was written with direct I/O leaves only its metadata dirty.
     const uint64_t bytes = file.is_direct() ? kBlockBytes : RoundUp(file.size(), kBlockBytes);
     const uint64_t before = deferred_bytes_.fetch_add(bytes);
-    if (before % kMaxDeferredBytes + bytes >= kMaxDeferredBytes) SyncFileSystem();
+    const bool fills_a_batch = before % kMaxDeferredBytes + bytes >= kMaxDeferredBytes;
+    if (fills_a_batch) SyncFileSystem();
   } else {
     written.Sync(file.path());
   }
@@ -114,15 +115,16 @@ std::shared_ptr<Spool> Staging::MakeSpool() const {
 
 void Staging::Retain(const std::vector<std::string>& paths) {
   if (needs_wide_sync_) SyncFileSystem();
-  // A twin's files must not slip into a folder that is being published, or has been.
+  // Another job with the same key may be publishing the shared folder. Taking the turn keeps these
+  // files from slipping into that folder during or after its rename.
   TakeTurn();
-  const Folder kept = MakeStagedFolder(*retained_);
+  const Folder shared = MakeStagedFolder(*retained_);
   for (const std::string& path : paths) {
     const std::string folder = ParentPath(path);
     const std::string name = BaseName(path);
-    own_folder_->MakeFolder(folder).Rename(name, kept.MakeFolder(folder), name);
+    own_folder_->MakeFolder(folder).Rename(name, shared.MakeFolder(folder), name);
   }
-  SyncFolder(kept);
+  SyncFolder(shared);
   area_.folder().Sync();
   parent_.Sync();
   turn_.reset();
@@ -138,19 +140,21 @@ void Staging::TakeTurn() {
 
 void Staging::Publish(const std::function<void(const std::string& id)>& commit) {
   const std::string staged = StagedName(retained_ ? *retained_ : own_);
-  // Kept files too: the job that kept them may have been killed before it synced their folder.
+  // A folder of retained files is synced again here, because the job that retained them may have
+  // been killed before it synced the folder.
   if (own_folder_) SyncFolder(area_.folder().MakeFolder(staged));
   TakeTurn();
   CheckDestinationUnchanged();
   commit(OutputId(area_.folder(), staged));
-  if (needs_receipt_ && (options_.is_folder || options_.remembered)) {
+  if (needs_receipt_ && (options_.is_folder || options_.will_be_checked_later)) {
     Marks(parent_, destination_.name()).WriteReceipt(area_.folder(), staged, options_.fingerprint);
   }
   SwapIn(staged);
   if (retained_) {
-    // The kept name now holds the earlier output, which no other job may take for finished work.
-    area_.folder().TryRename(staged, area_.folder(), own_.id() + ".replaced");
-    Preserve(false);
+    // The swap left the earlier output, if any, under the name of the retained folder. Move it
+    // away, so that no other job takes its files for finished work.
+    std::ignore = area_.folder().TryRename(staged, area_.folder(), own_.id() + ".replaced");
+    set_leaves_retained_files(false);
   }
   turn_.reset();
   try {
@@ -160,15 +164,27 @@ void Staging::Publish(const std::function<void(const std::string& id)>& commit) 
   }
 }
 
-// A private output stays private. Another user's would become unreadable to that user.
+// Removes the entries of jobs that no longer run, except those that this job may resume. The files
+// of a split job's parts are meant to outlive their jobs, so they go only if this job is itself a
+// part, with another fingerprint, and was told to overwrite.
+void Staging::SweepAbandoned(const std::string& retained_id) const {
+  const bool discards_other_parts = options_.retain_key == kPartsKey && options_.overwrite;
+  area_.Sweep([&](const std::string& id) {
+    const bool is_ours = id == own_.id() || id == retained_id;
+    return !is_ours && (discards_other_parts || !IsPartsId(id));
+  });
+}
+
+// The new output gets the permissions of the one that it replaces, so that a private output stays
+// private. That is skipped if another user owns the old one, who could then not read the new one.
 void Staging::InheritPermissions() {
   if (!replaced_ || replaced_->owner != geteuid()) return;
   if (options_.is_folder) folder_permissions_ = replaced_->permissions | S_IRWXU;
-  parent_.ForEachLeaf(destination_.name(), [&](const std::string&, const FileStatus& status) {
-    if (status.kind != FileKind::kFile) return;
+  for (const auto& [path, status] : parent_.Leaves(destination_.name())) {
+    if (status.kind != FileKind::kFile) continue;
     file_permissions_ =
         (file_permissions_.value_or(DEFFILEMODE) & status.permissions) | S_IRUSR | S_IWUSR;
-  });
+  }
 }
 
 Folder Staging::MakeStagedFolder(const StagingArea::Claim& claim) const {
@@ -200,8 +216,10 @@ void Staging::SyncFileSystem() const {
 
 void Staging::CheckDestinationUnchanged() const {
   const auto now = parent_.Status(destination_.name());
-  if (now && !(replaced_ && now->SameFile(*replaced_))) FailOvertaken();
-  if (now) destination_.CheckReplaceable(options_.is_folder, options_.overwrite);
+  if (!now) return;
+  const bool is_what_we_found = replaced_ && now->SameFile(*replaced_);
+  if (!is_what_we_found) FailOvertaken();
+  destination_.CheckReplaceable(options_.is_folder, options_.overwrite);
 }
 
 void Staging::SwapIn(const std::string& staged) const {
@@ -210,26 +228,32 @@ void Staging::SwapIn(const std::string& staged) const {
   const std::string aside = own_.id() + StagingArea::kMovedAside;
   const bool replacing = parent_.Status(name).has_value();
 
-  int code = area.TryRename(staged, parent_, name, replacing ? RENAME_EXCHANGE : RENAME_NOREPLACE);
-  const bool exchanged = replacing && code == 0;
+  auto renamed =
+      area.TryRename(staged, parent_, name, replacing ? RENAME_EXCHANGE : RENAME_NOREPLACE);
+  const bool exchanged = replacing && renamed;
   bool can_undo = true;
-  if (IsUnsupported(code)) {
-    // A folder is then absent for a moment, never mixed. A file is replaced at once regardless.
+  if (!renamed && MeansUnsupported(renamed.error())) {
+    // This file system has only the plain rename. An old folder must be moved aside first, so it is
+    // absent for a moment, but never a mix of old and new. An old file is still replaced at once,
+    // and a second link to it allows that to be undone.
     if (replacing && options_.is_folder) parent_.Rename(name, area, aside);
     if (replacing && !options_.is_folder) {
       can_undo = linkat(parent_.descriptor().get(), name.c_str(), area.descriptor().get(),
                         aside.c_str(), 0) == 0;
     }
-    code = area.TryRename(staged, parent_, name);
+    renamed = area.TryRename(staged, parent_, name);
   }
-  if (code == EEXIST || code == ENOTEMPTY) FailOvertaken();
-  if (code != 0) FailSystem(code, "publish", destination_.path());
+  if (!renamed) {
+    if (renamed.error() == EEXIST || renamed.error() == ENOTEMPTY) FailOvertaken();
+    FailSystem(renamed.error(), "publish", destination_.path());
+  }
 
   try {
     parent_.Sync();
   } catch (const Error&) {
-    // Releasing our claim puts back what was moved aside.
-    if (can_undo) parent_.TryRename(name, area, staged, exchanged ? RENAME_EXCHANGE : 0);
+    // Take the new output back. If the old one was moved aside, releasing our claim restores it.
+    if (can_undo)
+      std::ignore = parent_.TryRename(name, area, staged, exchanged ? RENAME_EXCHANGE : 0);
     throw;
   }
 }

@@ -17,20 +17,23 @@ namespace pdconv {
 struct StagingOptions {
   bool is_folder = false;
   bool overwrite = false;
-  // Marks the files (marks.h).
+  // The fingerprint of the input and the plan, with which each file is marked (see marks.h).
   std::string fingerprint;
-  // A lone file gets a receipt, where it cannot be marked, only if a later job will ask for it.
-  bool remembered = false;
-  // For a folder: jobs with the same key and fingerprint build it together, or one after another,
-  // by way of Retain(). Letters, digits and '-'.
+  // Whether a later job will ask if this output is up to date, as --skip-done does. On a file
+  // system without extended attributes, an output that is a single file gets a receipt only then.
+  bool will_be_checked_later = false;
+  // If set, jobs with the same key and fingerprint build one folder output between them, either at
+  // the same time or one after another, by calling Retain(). Use only letters, digits and '-'.
   std::string retain_key;
 };
 
-// The key of the parts of a split job. What they keep stays until the output is published.
+// The retain_key that the parts of a split job share. The files that they retain stay until the
+// output is published, even if unrelated jobs run on that output meanwhile.
 inline constexpr const char* kPartsKey = "parts";
 
-// An output in the making. Readers of the destination see the whole old output or the whole new
-// one. Destroying this removes whatever was not published. Paths are those of OutputFile.
+// An output that is being written. Readers of the destination see either the whole old output or
+// the whole new one. Destroying this object removes whatever was neither published nor retained.
+// Paths are relative to the output, and the path of an output that is a single file is empty.
 //
 //   Staging staging(Destination(files, path), options);
 //   auto file = staging.Create("", size);  file->Write(...);  staging.Finish(*file);
@@ -40,30 +43,35 @@ class Staging {
   // Refuses a destination that may not be replaced, and removes what killed jobs left beside it.
   Staging(Destination destination, StagingOptions options);
 
-  // Says what this job will write. Fails with kRetry if the disk cannot hold it.
+  // Declares how much this job will write. Fails with kRetry if the disk has too little free space.
   void Expect(size_t file_count, uint64_t bytes);
 
-  // Any thread may call these two.
+  // Any thread may call these two. Call Finish() after a file's last write.
   std::unique_ptr<StagedFile> Create(const std::string& path, uint64_t size);
   void Finish(StagedFile& file);
 
-  // On the output's file system.
+  // Makes a spool on the output's file system.
   std::shared_ptr<Spool> MakeSpool() const;
 
-  // With a retain_key: adds finished files to those that Publish() will publish, durably.
+  // Moves finished files to the folder that the jobs with this retain_key share, and syncs them, so
+  // that they survive a crash. Publish() then publishes that folder. Requires a retain_key.
   void Retain(const std::vector<std::string>& paths);
   bool IsRetained(const std::string& path) const;
-  // Whether the kept files outlive this object if it does not publish them. At first they do.
-  void Preserve(bool preserve) {
-    if (retained_) retained_->set_retained(preserve);
+  // Sets whether the retained files stay on disk for a later job if this one ends without
+  // publishing them. They do unless this is called.
+  void set_leaves_retained_files(bool leaves) {
+    if (retained_) retained_->set_retained(leaves);
   }
 
-  // Makes other jobs on this output wait to publish, until this one ends. Publish() calls it.
+  // Waits until no other job is retaining files for this output or publishing it, and then keeps
+  // them from doing so. The turn ends with Retain() or Publish(), which both call this themselves.
   void TakeTurn();
-  // `commit` gets the output's id when all is synced, and is the last chance to stop, by throwing.
+  // Puts the output in place. `commit` is called with its OutputId() once everything is synced, and
+  // is the last chance to stop, by throwing.
   void Publish(const std::function<void(const std::string& id)>& commit);
 
  private:
+  void SweepAbandoned(const std::string& retained_id) const;
   void InheritPermissions();
   Folder MakeStagedFolder(const StagingArea::Claim& claim) const;
   void CheckNoOtherParts(const std::string& retained_id) const;
@@ -75,6 +83,7 @@ class Staging {
 
   Destination destination_;
   StagingOptions options_;
+  // What was at the destination when the job began.
   std::optional<FileStatus> replaced_;
   Folder parent_;
   StagingArea area_;
@@ -86,12 +95,14 @@ class Staging {
   std::optional<uint32_t> file_permissions_;
   bool defers_syncs_ = false;
   std::atomic<bool> needs_receipt_ = false;
-  // Whether there is more to sync than one folder: deferred files or subfolders.
+  // Whether syncing one folder is not enough, because some files' syncs were deferred or there are
+  // subfolders. The whole file system is then synced.
   std::atomic<bool> needs_wide_sync_ = false;
   std::atomic<uint64_t> deferred_bytes_ = 0;
 };
 
-// Removes what killed jobs left beside `destination`; and kept parts too, if `parts`.
+// Removes what killed jobs left beside `destination`. With `parts`, it also removes the files that
+// the parts of a split job retained.
 void SweepStaging(const Destination& destination, bool parts);
 
 }  // namespace pdconv

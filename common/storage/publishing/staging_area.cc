@@ -19,7 +19,7 @@ std::string AreaName(const std::string& output_name) {
 
 std::string LockName(const std::string& id) { return id + ".lock"; }
 
-// A lock file that was removed after we opened it guards nothing.
+// Another job may remove a lock file after we have opened it, and a lock on it then guards nothing.
 bool IsStillLinked(const Folder& area, const std::string& id, const Descriptor& lock) {
   const auto linked = area.Status(LockName(id));
   return linked && linked->SameFile(StatusOf(lock, area.label()));
@@ -53,18 +53,19 @@ bool StagingArea::Exists(const Folder& parent, const std::string& output_name) {
 
 StagingArea::Claim StagingArea::Acquire(const std::string& id, bool exclusive) {
   for (;;) {
-    Descriptor lock = folder_.TryOpen(LockName(id), O_RDWR | O_CREAT);
-    if (!lock && errno != ENOENT && errno != ESTALE) FailSystem(errno, "create", folder_.label());
+    auto lock = folder_.TryOpen(LockName(id), O_RDWR | O_CREAT);
     if (!lock) {
+      if (lock.error() != ENOENT && lock.error() != ESTALE)
+        FailSystem(lock.error(), "create", folder_.label());
       // The last job to leave removed the area before we had anything in it.
       folder_ = parent_.MakeFolder(AreaName(output_name_));
       continue;
     }
-    if (TEMP_FAILURE_RETRY(flock(lock.get(), exclusive ? LOCK_EX : LOCK_SH)) != 0 &&
+    if (TEMP_FAILURE_RETRY(flock(lock->get(), exclusive ? LOCK_EX : LOCK_SH)) != 0 &&
         !LacksLocks(errno)) {
       FailSystem(errno, "lock", folder_.label());
     }
-    if (IsStillLinked(folder_, id, lock)) return {*this, id, std::move(lock)};
+    if (IsStillLinked(folder_, id, *lock)) return {*this, id, std::move(*lock)};
   }
 }
 
@@ -78,8 +79,8 @@ std::vector<std::string> StagingArea::Ids() const {
 void StagingArea::Sweep(const std::function<bool(const std::string& id)>& removable) const {
   for (const std::string& id : Ids()) {
     if (!removable(id)) continue;
-    const Descriptor lock = folder_.TryOpen(LockName(id), O_RDWR | O_CREAT);
-    if (lock && flock(lock.get(), LOCK_EX | LOCK_NB) == 0) RemoveEntries(id, lock);
+    const auto lock = folder_.TryOpen(LockName(id), O_RDWR | O_CREAT);
+    if (lock && flock(lock->get(), LOCK_EX | LOCK_NB) == 0) RemoveEntries(id, *lock);
   }
 }
 

@@ -9,13 +9,15 @@
 
 namespace pdconv {
 
-// The hidden folder beside an output where every job on that output stages: ".pdconv-DIGEST", by
-// the output's name. Each entry is "ID.something", and belongs to whoever has "ID.lock" locked.
-// The kernel drops a killed process's locks, which is how its entries are known to be abandoned.
-// The area goes when the last job leaves.
+// The hidden folder beside an output, in which every job on that output writes its files before
+// publishing them. It is named ".pdconv-DIGEST", after the output's name. Each entry in it is named
+// "ID.something", and belongs to whoever has "ID.lock" locked. The kernel drops the locks of a
+// killed process, which is how other jobs know that its entries are abandoned. The last job to
+// leave removes the area.
 class StagingArea {
  public:
-  // Releasing the last claim on an ID removes its entries, unless they are kept.
+  // A lock on one ID. Destroying the last claim on an ID removes that ID's entries, unless the
+  // claim is set to retain them.
   class Claim {
    public:
     Claim(const StagingArea& area, std::string id, Descriptor lock)
@@ -25,7 +27,7 @@ class StagingArea {
 
     const std::string& id() const { return id_; }
     const Descriptor& lock() const { return lock_; }
-    void set_retained(bool kept) { retained_ = kept; }
+    void set_retained(bool retained) { retained_ = retained; }
 
    private:
     const StagingArea& area_;
@@ -34,16 +36,16 @@ class StagingArea {
     bool retained_ = false;
   };
 
-  // `parent` must outlive this, and this its claims.
+  // `parent` must outlive the area, and the area must outlive its claims.
   StagingArea(const Folder& parent, std::string output_name);
   ~StagingArea();
 
   static bool Exists(const Folder& parent, const std::string& output_name);
 
-  // Stays the same while a claim is held.
+  // The area's open folder. Acquire() may create it anew, but not while a claim is held.
   const Folder& folder() const { return folder_; }
 
-  // Waits for an exclusive holder to finish, or for all holders if `exclusive`.
+  // Locks `id`. Waits while another job holds it exclusively or, if `exclusive`, holds it at all.
   Claim Acquire(const std::string& id, bool exclusive);
 
   std::vector<std::string> Ids() const;
@@ -55,7 +57,7 @@ class StagingArea {
   static constexpr const char* kMovedAside = ".old";
 
  private:
-  // The caller holds `lock` alone.
+  // The caller holds `lock` exclusively.
   void RemoveEntries(const std::string& id, const Descriptor& lock) const noexcept;
 
   const Folder& parent_;
