@@ -1,4 +1,5 @@
-// The limits on a table's names, for readers to apply as they go.
+// Checks on the number and the names of a table's tensors. Readers call them as they go, so that a
+// bad file is refused before it has used much memory.
 #pragma once
 
 #include <cstdint>
@@ -11,7 +12,7 @@ namespace pdconv {
 // Each fails with kInvalid.
 void CheckTensorCount(uint64_t count);
 void CheckNameLength(std::string_view name);
-// Both of those, and that the names are distinct and valid UTF-8.
+// Makes both of those checks, and also checks that the names are distinct and valid UTF-8.
 void CheckEntryNames(const Table& table);
 
 }  // namespace pdconv

@@ -4,8 +4,8 @@
 
 namespace pdconv {
 
-// A file that is one pickle, of PyTorch's tensors or of NumPy's arrays. Only its content tells
-// which.
+// Reads a file that is a single pickle, either of PyTorch tensors or of NumPy arrays. Which it is
+// shows only once the pickle is loaded, so this loads it and then calls the right format's reader.
 std::optional<Checkpoint> ReadPlainPickle(const Input& input);
 
 }  // namespace pdconv

@@ -24,7 +24,8 @@ namespace pdconv {
 namespace {
 
 enum class Takes { kFile, kFolder };
-// Whether the reader applies ReadOptions itself. If not, `select` is taken as a prefix of names.
+// Whether the format has nested tables, and so its reader applies ReadOptions itself. If not,
+// `select` is applied afterwards, as a prefix of the names.
 enum class Nests { kNo, kYes };
 
 struct ReaderRow {
@@ -33,7 +34,8 @@ struct ReaderRow {
   Reader read;
 };
 
-// The first to know an input reads it, so formats with a signature come before those without.
+// The first reader that recognizes an input reads it, so the formats that have a signature come
+// before those that have none.
 const std::vector<ReaderRow> kReaders = {
     {Takes::kFile, Nests::kNo, dcp::RefusePart},
     {Takes::kFile, Nests::kNo, safetensors::Read},
@@ -71,7 +73,7 @@ Checkpoint ReadAnyFormat(const Input& input) {
   RefuseUnknownInput(input);
 }
 
-// Paddle only warns of missing weights, so a part of a model must not pass for the whole.
+// Paddle only warns about missing weights, so one shard of a model must not pass for the whole.
 void CheckNotLoneShard(const Input& input) {
   const int shards = huggingface::ShardCountInName(BaseName(input.path));
   if (input.file && shards > 1 && input.options.select.empty()) {
@@ -91,7 +93,8 @@ Checkpoint ReadChecked(const Input& input) {
   return checkpoint;
 }
 
-// A folder's or index's error comes to name both it and the file at fault.
+// Puts the input's path before any error. Since reading a folder or an index comes through here
+// again for each of its files, the error ends up naming both it and the file at fault.
 Checkpoint ReadNamingErrors(const Input& input) {
   return WithContext([&] { return Quote(input.path); }, [&] { return ReadChecked(input); });
 }

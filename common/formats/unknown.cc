@@ -1,15 +1,16 @@
 #include "common/formats/unknown.h"
-#include "common/base/text.h"
-#include "common/formats/containers/json/walk.h"
 
 #include <algorithm>
 #include <array>
 #include <boost/algorithm/string/predicate.hpp>
 
+#include "common/base/text.h"
+#include "common/formats/containers/json/walk.h"
+
 namespace pdconv {
 namespace {
 
-struct Telltale {
+struct KnownSign {
   std::string_view sign;
   std::string_view verdict;
 };
@@ -27,8 +28,8 @@ constexpr std::string_view kMegatronFolder =
     "it is a Megatron checkpoint, split over its ranks; join the parts with Megatron-LM's "
     "tools/checkpoint/convert.py, or pass the file itself if there is only one rank";
 
-// How a file starts.
-constexpr auto kFileTelltales = std::to_array<Telltale>({
+// Each sign is the start of a file.
+constexpr auto kFileSigns = std::to_array<KnownSign>({
     {"version https://git-lfs", kLfsPointer},
     {"version https://hawser", kLfsPointer},
     {"<!doctype", kWebPage},
@@ -45,8 +46,8 @@ constexpr auto kFileTelltales = std::to_array<Telltale>({
     {"\x93NUMPY", "it is a .npy file; save the array in a dict with torch.save or pickle"},
 });
 
-// How a name in a folder ends.
-constexpr auto kFolderTelltales = std::to_array<Telltale>({
+// Each sign is the end of a name in a folder.
+constexpr auto kFolderSigns = std::to_array<KnownSign>({
     {".distcp",
      "it is a distributed checkpoint without its hidden .metadata file; copy that too, or let the "
      "save finish"},
@@ -65,8 +66,8 @@ constexpr auto kFolderTelltales = std::to_array<Telltale>({
 
 void RefuseUnknownInput(const Input& input) {
   if (!input.file) {
-    for (const auto& [sign, verdict] : kFolderTelltales) {
-      const auto has_sign = [sign = sign](const std::string& name) { return name.ends_with(sign); };
+    for (const auto& [sign, verdict] : kFolderSigns) {
+      const auto has_sign = [&](const std::string& name) { return name.ends_with(sign); };
       if (std::ranges::any_of(input.names, has_sign)) Refuse("{}", verdict);
     }
     Refuse("this folder holds no checkpoint; pass the file or folder that has the weights");
@@ -76,7 +77,7 @@ void RefuseUnknownInput(const Input& input) {
     Refuse("its safetensors header is empty or past the limit of 100 MB; save or fetch it again");
   }
   const std::string_view head = FromFirstToken(input.head);
-  for (const auto& [sign, verdict] : kFileTelltales) {
+  for (const auto& [sign, verdict] : kFileSigns) {
     if (boost::istarts_with(head, sign)) Refuse("{}", verdict);
   }
   Refuse(

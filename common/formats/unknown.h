@@ -4,7 +4,7 @@
 
 namespace pdconv {
 
-// Refuses an input that no reader knows, saying what it seems to be and what to do.
+// Refuses an input that no reader recognizes, and says what it seems to be and what to do.
 [[noreturn]] void RefuseUnknownInput(const Input& input);
 
 }  // namespace pdconv

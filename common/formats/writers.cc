@@ -8,13 +8,13 @@
 
 #include "common/base/error.h"
 #include "common/base/text.h"
+#include "common/formats/huggingface/shards.h"
 #include "common/formats/paddle/fluid.h"
 #include "common/formats/paddle/paddlenlp.h"
 #include "common/formats/paddle/pdparams.h"
 #include "common/formats/paddle/v1.h"
 #include "common/formats/paddle/v2_tar.h"
 #include "common/formats/safetensors/writer.h"
-#include "common/formats/shards.h"
 
 namespace pdconv {
 namespace {

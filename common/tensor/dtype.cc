@@ -2,17 +2,18 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 namespace pdconv {
 namespace {
 
-struct DTypeFacts {
+struct DTypeInfo {
   std::string_view name;
   int64_t bytes;
 };
 
 // In the order of the enum.
-constexpr std::array<DTypeFacts, kDTypeCount> kDTypeFacts = {{
+constexpr std::array<DTypeInfo, kDTypeCount> kDTypeInfo = {{
     {"bool", 1},
     {"uint8", 1},
     {"int8", 1},
@@ -38,15 +39,15 @@ constexpr std::array<DTypeFacts, kDTypeCount> kDTypeFacts = {{
 
 }  // namespace
 
-std::string_view Name(DType dtype) { return kDTypeFacts[static_cast<size_t>(dtype)].name; }
+std::string_view Name(DType dtype) { return kDTypeInfo[std::to_underlying(dtype)].name; }
 
 std::optional<DType> DTypeNamed(std::string_view name) {
-  const auto* found = std::ranges::find(kDTypeFacts, name, &DTypeFacts::name);
-  if (found == kDTypeFacts.end()) return std::nullopt;
-  return static_cast<DType>(found - kDTypeFacts.begin());
+  const auto* found = std::ranges::find(kDTypeInfo, name, &DTypeInfo::name);
+  if (found == kDTypeInfo.end()) return std::nullopt;
+  return static_cast<DType>(found - kDTypeInfo.begin());
 }
 
-int64_t ElementBytes(DType dtype) { return kDTypeFacts[static_cast<size_t>(dtype)].bytes; }
+int64_t ElementBytes(DType dtype) { return kDTypeInfo[std::to_underlying(dtype)].bytes; }
 
 DType ComponentType(DType dtype) {
   switch (dtype) {

@@ -6,8 +6,8 @@
 
 namespace pdconv {
 
-// The element types whose values pdconv understands. Packed and quantized types are not among
-// them: a reader lists such a tensor with a problem (see Entry).
+// The element types whose values pdconv understands. Packed and quantized types are not among them.
+// A reader lists a tensor of such a type, but sets its Entry::problem.
 enum class DType : uint8_t {
   kBool,
   kUInt8,
@@ -33,20 +33,20 @@ enum class DType : uint8_t {
 };
 inline constexpr int kDTypeCount = static_cast<int>(DType::kComplex128) + 1;
 
-// PyTorch's spelling: "float32", "float8_e4m3fn".
+// Converts to and from PyTorch's name for a type, such as "float32" or "float8_e4m3fn".
 std::string_view Name(DType dtype);
 std::optional<DType> DTypeNamed(std::string_view name);
 
 int64_t ElementBytes(DType dtype);
 
-// Real floating point, of any width.
+// Whether this is a real floating-point type of any width. Complex types are not.
 constexpr bool IsFloating(DType dtype) {
   return dtype >= DType::kFloat8E4M3Fn && dtype <= DType::kFloat64;
 }
 inline bool IsFloat8(DType dtype) { return IsFloating(dtype) && ElementBytes(dtype) == 1; }
 constexpr bool IsComplex(DType dtype) { return dtype >= DType::kComplex32; }
 
-// The type of a complex number's halves. Any other type is its own.
+// Returns the type of a complex number's real and imaginary parts, or any other type unchanged.
 DType ComponentType(DType dtype);
 
 }  // namespace pdconv

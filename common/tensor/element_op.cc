@@ -1,8 +1,9 @@
 #include "common/tensor/element_op.h"
 
-#include <boost/endian/conversion.hpp>
+#include <bit>
 #include <cstring>
 
+#include "common/base/error.h"
 #include "common/tensor/kernels/cast.h"
 
 namespace pdconv {
@@ -18,13 +19,14 @@ void ChangeEach(const std::byte* in, std::byte* out, int64_t count, const Change
   }
 }
 
-// The operations that keep the type, on `count` real numbers or halves of complex ones.
+// Applies an operation other than a cast to `count` words. Each word is a real number or one half
+// of a complex number.
 template <typename Word>
 void ChangeWords(const ElementOp& op, const std::byte* in, std::byte* out, int64_t count) {
   static constexpr Word kSign = Word{1} << (8 * sizeof(Word) - 1);
   const auto each = [&](const auto& change) { ChangeEach<Word>(in, out, count, change); };
   if (op.kind == ElementOp::Kind::kSwapBytes) {
-    each([](Word word, int64_t) { return boost::endian::endian_reverse(word); });
+    each([](Word word, int64_t) { return std::byteswap(word); });
   } else if (op.kind == ElementOp::Kind::kConjugate) {
     each([](Word word, int64_t index) { return index % 2 == 0 ? word : word ^ kSign; });
   } else if (IsFloating(ComponentType(op.from))) {
@@ -49,8 +51,10 @@ void Apply(const ElementOp& op, const std::byte* in, std::byte* out, int64_t cou
       return ChangeWords<uint16_t>(op, in, out, count);
     case 4:
       return ChangeWords<uint32_t>(op, in, out, count);
-    default:
+    case 8:
       return ChangeWords<uint64_t>(op, in, out, count);
+    default:
+      Fail(ErrorKind::kInternal, "internal error: no operation suits {}", Name(op.from));
   }
 }
 

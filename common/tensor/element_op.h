@@ -7,7 +7,7 @@
 
 namespace pdconv {
 
-// One change to each element, made as the bytes stream past.
+// A change that is made to each element as a tensor is read.
 struct ElementOp {
   enum class Kind : uint8_t { kCast, kNegate, kConjugate, kSwapBytes };
 
@@ -18,9 +18,9 @@ struct ElementOp {
   bool operator==(const ElementOp&) const = default;
 };
 
-// Converts `count` elements. The buffers do not overlap and need no alignment. A cast between
-// floating types rounds to nearest even, and fails with kInvalid if a finite value would become
-// infinite. A cast to an integer type fails unless every value fits exactly.
+// Applies `op` to `count` elements. The buffers must not overlap, and need no alignment. A cast
+// between floating types rounds to nearest even, and fails with kInvalid if a finite value would
+// become infinite. A cast to an integer type fails unless every value fits exactly.
 void Apply(const ElementOp& op, const std::byte* in, std::byte* out, int64_t count);
 
 }  // namespace pdconv

@@ -8,7 +8,8 @@
 
 namespace pdconv {
 
-// Literal bytes, then a tensor's elements in C order. Either may be empty.
+// A stretch of an output file: some literal bytes, followed by a tensor's elements in C order.
+// Either part may be empty.
 struct Segment {
   std::string literal;
   Tensor tensor;
@@ -19,7 +20,7 @@ struct Segment {
 };
 
 struct OutputFile {
-  // Relative to the output folder, with '/' between parts. Empty for an output that is one file.
+  // The path relative to the output folder. It is empty if the output is a single file.
   std::string path;
   std::vector<Segment> segments;
 
@@ -30,7 +31,8 @@ struct OutputFile {
   }
 };
 
-// Every byte of an output, described without any I/O. The engine makes it real.
+// A description of every byte of an output. A format's writer makes it without any I/O, and
+// common/stream then writes it to disk.
 struct Output {
   bool is_folder = false;
   std::vector<OutputFile> files;

@@ -1,5 +1,6 @@
 #include "common/tensor/shape.h"
 
+#include <algorithm>
 #include <format>
 
 #include "common/base/checked.h"
@@ -12,7 +13,8 @@ int64_t ElementCount(const Shape& shape) {
   if (shape.size() > kMaxRank) {
     Refuse("rank {} is past the limit of {}; reshape or drop the tensor", shape.size(), kMaxRank);
   }
-  // Bounding the other axes of an empty tensor too keeps every stride in range.
+  // A size of 0 is counted as 1 here. That bounds the other axes of an empty tensor too, so that
+  // computing its strides cannot overflow.
   int64_t count = 1;
   bool empty = false;
   for (const int64_t size : shape) {

@@ -11,10 +11,10 @@ using Shape = std::vector<int64_t>;
 // Fails with kInvalid on a negative size, a rank past kMaxRank, or overflow.
 int64_t ElementCount(const Shape& shape);
 
-// The steps between neighbours on each axis in C order, in units where one element is `unit`.
+// Returns the strides of a tensor stored in C order, in units of which one element takes `unit`.
 std::vector<int64_t> ContiguousStrides(const Shape& shape, int64_t unit = 1);
 
-// "[4, 6]".
+// Returns text such as "[4, 6]".
 std::string FormatShape(const Shape& shape);
 
 // A rectangular part of a tensor.

@@ -1,4 +1,5 @@
-// The views that only rearrange pieces. Reshaping, joining and reading have files of their own.
+// The constructors, and the views that only rearrange pieces. Reshaping, joining and reading each
+// have a file of their own.
 #include "common/tensor/tensor.h"
 
 #include <algorithm>

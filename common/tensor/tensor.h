@@ -15,7 +15,7 @@
 
 namespace pdconv {
 
-// A box of a tensor that is one strided view of a source.
+// A rectangular part of a tensor whose elements are one strided view of a source.
 struct Piece {
   struct Axis {
     int64_t origin;  // Where the box starts in the tensor.
@@ -27,25 +27,29 @@ struct Piece {
   using Axes = boost::container::small_vector<Axis, 2>;
 
   SourcePtr source;
-  int64_t offset = 0;  // Of the box's first element, in bytes.
+  // Where the piece's first element is in the source, in bytes.
+  int64_t offset = 0;
   Axes axes;
-  std::vector<ElementOp> ops;  // Turn stored elements into the tensor's, in order.
+  // The operations that turn stored elements into the tensor's elements, in order.
+  std::vector<ElementOp> ops;
 
   bool operator==(const Piece&) const = default;
 };
 
-// Describes where a tensor's elements are, and holds none. Every operation is a lazy view that
-// costs nothing until Read(). Immutable and cheap to copy; any thread may read. Arguments are
-// checked, since they come from files and recipes: a bad one fails with kInvalid.
+// Describes where a tensor's elements are stored, without holding any of them. Every operation
+// returns a lazy view, and no data moves until Read(). A tensor is immutable and cheap to copy, and
+// any thread may read it. Arguments come from files and recipes, so they are checked, and a bad one
+// fails with kInvalid.
 class Tensor {
  public:
   // An empty float32 tensor.
   Tensor();
 
-  // `offset` and `strides` count elements. Checks that every element lies within `source`.
+  // A strided view of `source`. `offset` and `strides` count elements, not bytes. Checks that every
+  // element lies within the source.
   static Tensor Strided(SourcePtr source, DType dtype, Shape shape,
                         const std::vector<int64_t>& strides, int64_t offset = 0);
-  // All of `source`, in C order. Checks that the sizes agree.
+  // A view of all of `source` in C order. Checks that the shape accounts for exactly its size.
   static Tensor Contiguous(SourcePtr source, DType dtype, Shape shape);
   // A shape without data, for a tensor that can be listed and dropped but never read.
   static Tensor Placeholder(DType dtype, Shape shape);
@@ -61,32 +65,34 @@ class Tensor {
   int rank() const { return static_cast<int>(shape_.size()); }
   int64_t element_count() const { return element_count_; }
   uint64_t byte_count() const { return element_count_ * ElementBytes(dtype_); }
-  // They cover the tensor exactly once. An empty tensor or a placeholder has none.
+  // The pieces cover the tensor exactly once. An empty tensor or a placeholder has none.
   std::span<const Piece> pieces() const;
 
   // Axis i of the result is axis order[i] of this.
   Tensor Permute(const std::vector<int>& order) const;
-  // Rank 2 only.
+  // The tensor must have rank 2.
   Tensor Transpose() const { return Permute({1, 0}); }
-  // Indices start, start + step, ... below stop; 0 <= start <= stop <= size and step >= 1.
+  // Takes the indices start, start + step, ... that are below stop, on one axis. Requires 0 <=
+  // start <= stop <= size and step >= 1.
   Tensor Slice(int axis, int64_t start, int64_t stop, int64_t step = 1) const;
-  // The same elements in C order.
+  // Returns the same elements, in C order, with another shape.
   Tensor Reshape(Shape shape) const;
-  // To float16, bfloat16, float32, float64, bool or an integer type; or complex to complex.
+  // A real tensor may be cast to any real type but float8, and a complex one to a complex type.
   Tensor Cast(DType dtype) const;
   Tensor Negate() const;
   Tensor Conjugate() const;
-  // For big-endian storage.
+  // Reverses the bytes of each number, for data that is stored big-endian.
   Tensor SwapBytes() const;
 
-  // The tensor beneath any final reshape: the same bytes in C order, and quicker to read.
+  // Returns this tensor as it was before a final reshape that strides could not express, or else
+  // this tensor itself. Both have the same bytes in C order, but the former is quicker to read.
   Tensor WithoutReshape() const;
 
   // Whether both are the same view of the same sources, as tied weights are.
   bool SameView(const Tensor& other) const;
 
-  // A hint that all of it will be read soon, in an order that the disk would not foresee.
-  // It may wait for the disk, so it calls `check_stopped` now and then.
+  // Hints that the whole tensor will soon be read, in an order that the kernel's read-ahead would
+  // not predict. This may wait for the disk, so it calls `check_stopped` from time to time.
   void Prefetch(const std::function<void()>& check_stopped) const;
 
   // Copies `box` to `out`, where a step on axis i is out_strides[i] bytes. Each thread that calls
@@ -96,7 +102,8 @@ class Tensor {
   void ReadFlat(int64_t first, int64_t count, std::byte* out) const;
 
  private:
-  // With Piece::Axes, this makes the usual matrix one allocation.
+  // This and Piece::Axes are small vectors, so that an ordinary matrix needs only one allocation
+  // for its pieces.
   using Pieces = boost::container::small_vector<Piece, 1>;
 
   Tensor(DType dtype, Shape shape, Pieces pieces);
@@ -115,8 +122,8 @@ struct Tensor::Placed {
   Tensor tensor;
 };
 
-// After a reshape that strides cannot express, a piece's source presents another tensor's elements
-// in C order. Returns that tensor, or null for any other source.
+// A reshape that strides cannot express gives a piece whose source presents the original tensor's
+// elements in C order. If `source` is such a source, returns that tensor, and otherwise null.
 const Tensor* FlattenedTensor(const Source& source);
 
 }  // namespace pdconv

@@ -8,10 +8,12 @@ namespace {
 
 constexpr size_t kMaxPieces = 1 << 18;
 
-// A box's volume when every coordinate is replaced by a random number, modulo a prime. Boxes cover
-// a shape exactly once only if these volumes add up to the shape's, and a gap or overlap passes
-// with odds under 2^-55. That takes one pass, where comparing thousands of chunks in pairs would
-// not.
+// Checks that boxes cover a shape exactly once, in a single pass. Comparing every pair of boxes
+// would be too slow for the thousands of chunks of a distributed checkpoint.
+//
+// Each coordinate is replaced by a pseudo-random number, and the boxes' volumes are computed from
+// those, modulo a prime. If the boxes cover the shape exactly once, their volumes add up to the
+// shape's. If there is a gap or an overlap, the odds of that are below 2^-55.
 class ScrambledVolume {
  public:
   void Add(const std::vector<int64_t>& origin, const Shape& shape) {

@@ -15,7 +15,8 @@ void Tensor::Prefetch(const std::function<void()>& check_stopped) const {
       extent += (axis.size - 1) * axis.stride;
       bytes *= axis.size;
     }
-    // A thin slice is not worth the rest of its rows.
+    // Skip a piece that uses less than a quarter of the range that it spans, such as a few columns
+    // of a matrix. Most of what was prefetched would never be read.
     if (extent / 4 > bytes) continue;
     for (int64_t done = 0; done < extent; done += kStretchBytes) {
       check_stopped();

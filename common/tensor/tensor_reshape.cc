@@ -9,8 +9,8 @@
 namespace pdconv {
 namespace {
 
-// A tensor's elements in C order, as bytes: what a reshape views when strides cannot express it.
-// It is only ever read in whole elements.
+// Presents a tensor's elements, in C order, as a source. A reshape views this when strides alone
+// cannot express it. It is only ever read in whole elements.
 class FlattenedSource final : public Source {
  public:
   explicit FlattenedSource(Tensor tensor) : tensor_(std::move(tensor)) {
@@ -40,11 +40,13 @@ class FlattenedSource final : public Source {
   int depth_ = 1;
 };
 
-// Axes for `shape` over the same elements, if each of its axes steps evenly through the source.
+// Returns axes that view the same elements with the new `shape`. That is possible only if each new
+// axis steps through the source by a constant stride.
 std::optional<Piece::Axes> Restride(const Piece::Axes& old_axes, const Shape& shape) {
   Piece::Axes axes(shape.size());
   auto next = old_axes.rbegin();
-  // The innermost evenly spaced run of old elements that no new axis has taken yet.
+  // `run` and `stride` describe the innermost run of evenly spaced old elements that no new axis
+  // has taken yet.
   int64_t run = 1;
   int64_t stride = 0;
   for (size_t axis = shape.size(); axis-- > 0;) {

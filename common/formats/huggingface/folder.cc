@@ -16,7 +16,7 @@
 namespace pdconv::huggingface {
 namespace {
 
-// In order of preference. Each comes before its own index.
+// The usual names of weights, in order of preference. Each is preferred to its own index.
 constexpr auto kUsualNames = std::to_array<std::string_view>({
     "model.safetensors",
     "pytorch_model.bin",
@@ -32,14 +32,14 @@ constexpr size_t kUnusual = 2 * kUsualNames.size();
 constexpr auto kWeightExtensions =
     std::to_array<std::string_view>({".safetensors", ".bin", ".pt", ".pth", ".pth.tar", ".ckpt",
                                      ".pkl", ".th", ".t7", ".pdparams"});
-// What trainers save beside the weights.
+// How the names start of the files that trainers save beside the weights.
 constexpr auto kBookkeepingStems = std::to_array<std::string_view>(
     {".", "training_args", "optimizer", "scheduler", "rng_state", "random_states", "scaler",
      "tokenizer", "mp_rank_", "zero_pp_rank_", "bf16_zero_pp_rank_"});
 constexpr size_t kFilesListed = 6;
 
 bool IsIndexName(std::string_view name) {
-  return name.ends_with(".json") && name.find(".index.") != std::string_view::npos;
+  return name.ends_with(".json") && name.contains(".index.");
 }
 
 size_t PreferenceOf(std::string_view name) {
@@ -63,7 +63,8 @@ bool MayHoldWeights(std::string_view name) {
 
 bool IsFileIn(const Input& folder, std::string_view name) {
   const auto status = folder.inputs.files().Status(JoinPath(folder.path, name));
-  return !status || status->kind != FileKind::kFolder;  // A broken link is a download to finish.
+  // A broken link counts as a file, so that the error tells of an unfinished download.
+  return !status || status->kind != FileKind::kFolder;
 }
 
 std::string HeadOfFileIn(const Input& folder, std::string_view name) {
@@ -73,17 +74,18 @@ std::string HeadOfFileIn(const Input& folder, std::string_view name) {
   return status ? files.ReadHead(path, *status, kKiB) : "";
 }
 
-// In a fluid or v1 folder, a tensor's name may end as those of checkpoints do.
+// In a fluid or v1 folder each file is named after a tensor, and a tensor's name may happen to end
+// like a checkpoint's, as in "layer.bin".
 bool IsOneTensor(const Input& folder, std::string_view name) {
   if (PreferenceOf(name) != kUnusual) return false;
   const std::string head = HeadOfFileIn(folder, name);
   return paddle::IsFluid(head) || paddle::IsV1(head);
 }
 
-// A .pdparams file has no mark of its maker.
+// Any .pdparams file counts as possibly ours, since that format does not record who wrote it.
 bool MayBeOwnOutput(const Input& folder, std::string name) {
-  if (name.find(".pdparams") != std::string::npos) return true;
-  if (name.find(".safetensors") == std::string::npos) return false;
+  if (name.contains(".pdparams")) return true;
+  if (!name.contains(".safetensors")) return false;
   if (IsIndexName(name)) {
     const std::string stem = name.substr(0, name.find(".safetensors")) + "-00001-of-";
     const auto shard = std::ranges::find_if(folder.names, [&](const std::string& other) {
@@ -103,7 +105,7 @@ struct Candidate {
   auto operator<=>(const Candidate&) const = default;
 };
 
-// Best first.
+// Returns the files that may hold the weights, with the best first.
 std::vector<Candidate> CandidatesIn(const Input& folder) {
   std::vector<Candidate> candidates;
   for (const std::string& name : folder.names) {
@@ -124,7 +126,8 @@ std::string ListCandidates(std::span<const Candidate> candidates) {
   return Join(names, ", ");
 }
 
-// Shards without their index must not give way to an earlier output, or to nothing at all.
+// Refuses a folder whose weights are shards that lack their index. Otherwise we would read an
+// earlier output in their place, or report that the folder holds no weights.
 void CheckNoOrphanShards(const Input& folder, const std::vector<Candidate>& candidates) {
   if (!candidates.empty() && !candidates.front().may_be_output) return;
   for (const std::string& name : folder.names) {
@@ -138,14 +141,14 @@ void CheckNoOrphanShards(const Input& folder, const std::vector<Candidate>& cand
   }
 }
 
-// The cache keeps models--ORG--NAME/refs/main, which names a folder under snapshots/.
+// In Hugging Face's cache, the file models--ORG--NAME/refs/main names a folder under snapshots/.
 std::optional<Checkpoint> ReadCachedRepository(const Input& folder) {
   if (!folder.Holds("snapshots") || !folder.Holds("refs")) return std::nullopt;
   const std::string main = JoinPath(folder.path, "refs/main");
   const std::string commit = folder.inputs.files().Status(main)
                                  ? boost::trim_copy(folder.inputs.ReadWhole(main, kKiB))
                                  : "";
-  // A snapshot that is itself a repository could only be a link that loops.
+  // A snapshot that looks like a repository itself can only be a link that loops, so refuse it.
   if (commit.empty() || BaseName(ParentPath(folder.path)) == "snapshots" ||
       commit.find_first_not_of("0123456789abcdef") != std::string::npos) {
     Refuse("it is a cached repository with no main branch; pass a folder under its snapshots/");

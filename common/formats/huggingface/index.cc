@@ -18,7 +18,7 @@ constexpr std::string_view kDisagreement =
     "the index and its shards disagree, so fetch them all again";
 
 struct WeightMap {
-  // Each shard's tensors.
+  // The names of the tensors in each shard.
   std::map<std::string, std::vector<std::string>, std::less<>> shards;
   size_t tensors = 0;
 };
@@ -30,7 +30,7 @@ WeightMap ReadWeightMap(const SourcePtr& json, const Inputs& inputs) {
     const std::string& name = event.path[1];
     CheckNameLength(name);
     CheckTensorCount(++map.tensors);
-    if (event.text.empty() || event.text.find('\0') != std::string_view::npos) {
+    if (event.text.empty() || event.text.contains('\0')) {
       Refuse("it gives no file name for {}; fetch the index again", Quote(name));
     }
     CheckNameLength(event.text);
@@ -56,7 +56,7 @@ void CheckAgreement(std::vector<std::string> listed, const Table& table, std::st
   }
 }
 
-// "model-00002-of-00003.bin" without its own number.
+// Returns a name such as "model-00002-of-00003.bin" without the shard's own number.
 std::string SeriesOf(std::string_view shard) {
   const size_t of = shard.rfind(kOf);
   return std::format("{}{}", shard.substr(0, shard.rfind('-', of - 1)), shard.substr(of));
@@ -73,7 +73,8 @@ void CheckNoUnlistedShard(const WeightMap& map, const Input& index) {
   }
 }
 
-// Beside the index as it was named: in Hugging Face's cache its link leads elsewhere.
+// Shards are looked for beside the index's path as it was given, without resolving links. In
+// Hugging Face's cache every file is a link into a folder of blobs, where the names are lost.
 std::string PathOfShard(const Input& index, const std::string& shard) {
   std::string path = shard.starts_with('/') ? shard : JoinPath(ParentPath(index.path), shard);
   if (!index.inputs.files().Status(path)) {
@@ -95,7 +96,7 @@ void AppendShard(Checkpoint& whole, Checkpoint shard, std::string_view name) {
   }
   std::ranges::move(shard.table.entries, std::back_inserter(table.entries));
   for (std::string& note : shard.table.notes) {
-    if (table.notes.size() < kMaxShardNotes && std::ranges::count(table.notes, note) == 0) {
+    if (table.notes.size() < kMaxShardNotes && !std::ranges::contains(table.notes, note)) {
       table.notes.push_back(std::move(note));
     }
   }
@@ -106,8 +107,7 @@ void AppendShard(Checkpoint& whole, Checkpoint shard, std::string_view name) {
 std::optional<Checkpoint> ReadIndex(const Input& input) {
   const std::string_view head = input.head;
   if (!FromFirstToken(head).starts_with('{')) return std::nullopt;
-  if (head.find("\"weight_map\"") == std::string_view::npos &&
-      !input.path.ends_with(".index.json")) {
+  if (!head.contains("\"weight_map\"") && !input.path.ends_with(".index.json")) {
     return std::nullopt;
   }
   if (input.is_shard) Refuse("it is an index where a shard belongs; fetch the files again");

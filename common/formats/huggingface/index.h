@@ -1,4 +1,4 @@
-// A JSON index whose "weight_map" says which file beside it holds each tensor.
+// A shard index is a JSON file whose "weight_map" says which file beside it holds each tensor.
 #pragma once
 
 #include <optional>
@@ -8,10 +8,11 @@
 
 namespace pdconv::huggingface {
 
-// Joins the shards, in the order of their names. Refuses an index that disagrees with them.
+// Reads the shards that an index names, in the order of their names, and joins their tables.
+// Refuses an index that disagrees with them.
 std::optional<Checkpoint> ReadIndex(const Input& input);
 
-// How many shards there are if `name` is like "model-00001-of-00003.safetensors", and else 0.
+// Returns the number of shards if `name` is like "model-00001-of-00003.safetensors", and else 0.
 int ShardCountInName(std::string_view name);
 
 }  // namespace pdconv::huggingface

@@ -5,9 +5,9 @@
 
 #include "common/base/checked.h"
 #include "common/base/sizes.h"
-#include "common/formats/literals.h"
 #include "common/formats/names.h"
-#include "common/formats/path_names.h"
+#include "common/formats/paddle/path_names.h"
+#include "common/formats/segments.h"
 #include "common/storage/bytes/byte_reader.h"
 #include "paddle/messages.pb.h"
 
@@ -44,13 +44,13 @@ std::string FluidHeader(const Tensor& tensor) {
   description.set_data_type(
       std::ranges::find(kFluidTypes, tensor.dtype(), &FluidType::dtype)->code);
   description.mutable_dims()->Add(tensor.shape().begin(), tensor.shape().end());
-  std::string header(16, '\0');  // Both versions, and no sequence levels.
+  std::string header(16, '\0');  // Both versions are 0, and so is the count of levels.
   AppendNumber<uint32_t>(header, description.ByteSizeLong());
   description.AppendToString(&header);
   return header;
 }
 
-// Levels divide a batch into sequences. Weights have none, and other tensors one or two.
+// Sequence levels divide a batch into sequences. Weights have none, and other tensors one or two.
 constexpr uint64_t kMaxSequenceLevels = 3;
 
 Tensor ReadFluidRecord(ByteReader& reader) {

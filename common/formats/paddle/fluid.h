@@ -18,10 +18,11 @@ namespace pdconv::paddle {
 
 // Whether a file that starts with `head` starts with a record.
 bool IsFluid(std::string_view head);
-// Every record of a file.
+// Describes every record in a file.
 std::vector<Tensor> ReadFluidRecords(const SourcePtr& file);
 
-// A folder with one record in a file for each tensor. Every dtype must be one that Paddle loads.
+// Lays out a folder with a one-record file for each tensor. Paddle must be able to load every
+// dtype.
 Output LayOutFluid(std::span<const Entry> entries);
 
 }  // namespace pdconv::paddle

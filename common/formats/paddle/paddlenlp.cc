@@ -50,7 +50,7 @@ class ModelFolder {
         WithoutByteOrderMark(inputs_.ReadWhole(JoinPath(path_, name), kMaxSettingsBytes)));
   }
 
-  // Empty if there is no such file.
+  // Returns an empty object if there is no such file.
   JsonObject ReadObject(std::string_view name) const {
     boost::json::value settings = ReadSettings(path_, name, inputs_);
     return settings.is_null() ? JsonObject() : std::move(settings.get_object());
@@ -68,7 +68,7 @@ class ModelFolder {
   Inputs& inputs_;
 };
 
-// A field on each line.
+// Writes a JSON object with one field on each line.
 OutputFile LayOutObject(std::string_view name, const JsonObject& object) {
   std::string text;
   for (const auto& field : object) {
@@ -84,7 +84,7 @@ boost::json::value JsonOrText(const std::string& text) {
   return error ? boost::json::value(text) : json;
 }
 
-// The floating type of most of the weights.
+// Returns the floating type that most of the weights' elements have.
 DType PrevailingType(const Table& table) {
   std::map<DType, int64_t> counts = {{DType::kFloat32, 0}};
   for (const Entry& entry : table.entries) {
@@ -127,8 +127,8 @@ void AdaptChatTemplate(const ModelFolder& folder, JsonObject& config) {
 
 JsonObject AdaptTokenizerConfig(const ModelFolder& folder, const Table& table) {
   JsonObject config = folder.ReadObject(kTokenizerConfig);
-  // A tokenizer with tokens of its own may lack the family's, and PaddleNLP would give them new
-  // ids.
+  // A tokenizer that names its own special tokens does not get the recipe's defaults for them. Its
+  // vocabulary may lack those tokens, and PaddleNLP would then add them under new ids.
   const bool has_tokens = NamesTokens(config) || NamesTokens(folder.ReadObject(kSpecialTokens));
   for (const auto& [name, value] : table.tokenizer_defaults) {
     if (!has_tokens || !IsTokenField(name)) config.emplace(name, JsonOrText(value));
@@ -139,7 +139,8 @@ JsonObject AdaptTokenizerConfig(const ModelFolder& folder, const Table& table) {
     config.emplace("additional_special_tokens", boost::json::value(*extra));
   }
   AdaptChatTemplate(folder, config);
-  // This class runs tokenizer.json as it is. The others rebuild it, each by rules of its own.
+  // PretrainedTokenizerFast uses tokenizer.json as it is. Other classes rebuild the tokenizer, each
+  // by its own rules, and may give different ids.
   if (folder.Holds(kWholeTokenizer)) config["tokenizer_class"] = "PretrainedTokenizerFast";
   return config;
 }

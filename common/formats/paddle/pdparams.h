@@ -1,4 +1,5 @@
-// What paddle.save() writes: one pickle of NumPy arrays, in which uint16 stands for bfloat16.
+// A .pdparams file is what paddle.save() writes: one pickle of a dict of NumPy arrays, in which
+// uint16 stands for bfloat16. The top of pdparams_writer.cc shows the exact bytes that we write.
 #pragma once
 
 #include <span>
@@ -11,21 +12,22 @@
 
 namespace pdconv::paddle {
 
-// Keys that paddle.load() takes for its own: each key's internal name, and how to join the slices
-// of an array that was too large for its pickle protocol.
+// Keys that paddle.load() reserves. The first holds each tensor's internal name. The second says
+// how to join the slices of an array that was too large for its pickle protocol.
 inline constexpr std::string_view kNameTableKey = "StructuredToParameterName@@";
 inline constexpr std::string_view kSliceTableKey = "UnpackBigParamInfor@@";
 
-// How our files start: protocol 4, then a dict with no frame around it, unlike Python's.
+// Our files start with protocol 4 and then a dict. Python would put a frame before the dict, so
+// this opening identifies a file as ours.
 inline constexpr std::string_view kPdparamsOpening = "\x80\x04}";
-// For a file that keeps PyTorch's layouts, a None is first pushed and popped.
+// A file of ours that has PyTorch's layouts says so by first pushing and popping a None.
 inline constexpr std::string_view kTorchLayoutOpening = "\x80\x04N0}";
 
-// Reads any pickle. Arrays that nothing shows to be Paddle's get the format "pickle" and PyTorch's
-// layout, so that the user decides on their transposes.
+// Reads the NumPy arrays of any pickle. If nothing shows that they are Paddle's, the result has the
+// format "pickle" and PyTorch's layout, so that the user has to decide on their transposes.
 Checkpoint ReadPickledArrays(pickle::Value root, const Input& input);
 
-// A dict of C-ordered arrays at protocol 4. Every dtype must be one that Paddle loads.
+// Lays out a dict of C-ordered arrays at protocol 4. Paddle must be able to load every dtype.
 OutputFile LayOutPdparams(std::span<const Entry> entries, Layout layout);
 
 }  // namespace pdconv::paddle

@@ -67,7 +67,7 @@ class PdparamsTree final : public pickle::PickleTree {
   mutable bool is_paddles_;
 };
 
-// Puts each array that was cut into slices in the place of its first.
+// Joins each array that was cut into slices, and puts it where its first slice was.
 void JoinSlices(Value slice_table, std::vector<Entry>& entries) {
   std::unordered_map<std::string, size_t> position_of;
   for (size_t i = 0; i < entries.size(); ++i) position_of.emplace(entries[i].name, i);
@@ -99,7 +99,8 @@ void JoinSlices(Value slice_table, std::vector<Entry>& entries) {
   entries = std::move(whole);
 }
 
-// Gives the entries their internal names, and the model's order, which slicing disturbs.
+// Gives the entries their internal names. It also restores the model's order, which slicing an
+// array disturbs.
 void ApplyNameTable(Value name_table, std::vector<Entry>& entries) {
   boost::unordered_flat_map<std::string_view, size_t, std::hash<std::string_view>> position_of;
   position_of.reserve(entries.size());
@@ -119,8 +120,8 @@ void ApplyNameTable(Value name_table, std::vector<Entry>& entries) {
   entries = std::move(sorted);
 }
 
-// A dict of bare arrays is the same pickle whichever framework it is for, so only its file's name
-// (.pdparams, .pdopt and so on) or our own way of writing it can tell.
+// A dict of bare arrays is the same pickle whichever framework it is meant for. Only the file's
+// name (.pdparams, .pdopt and so on) or the opening that pdconv writes shows it to be Paddle's.
 bool IsMarkedAsPaddles(const Input& input) {
   static const RE2 extension(R"(\.pd(params?|opt|ema|states?)\b)");
   return RE2::PartialMatch(BaseName(input.path), extension) ||
@@ -138,7 +139,7 @@ Checkpoint ReadPickledArrays(Value root, const Input& input) {
   if (!has_tables) {
     table = SelectTable(tree, root.word(), input.options, input.inputs);
   } else {
-    // Both tables speak of full names, so a selection comes after them.
+    // Both tables refer to tensors by their full names, so the selection is applied after them.
     table = SelectTable(tree, root.word(), {.select = "."}, input.inputs);
     if (!slice_table.is_none()) JoinSlices(slice_table, table.entries);
     ApplyNameTable(name_table, table.entries);

@@ -1,5 +1,5 @@
-// The pickle has no frames, so a reader takes each payload straight from the file. What all arrays
-// share is memoized, which leaves about 25 bytes for each beside its name.
+// The pickle has no frames, so a reader can take each array's data straight from the file. The
+// objects that all arrays share are memoized, so each array adds only about 25 bytes and its name.
 //
 //   file  = PROTO 4, EMPTY_DICT, { name array SETITEM }, STOP
 //   array = _reconstruct(ndarray, (0,), b'b'), BUILD with (1, shape, dtype, False, payload)
@@ -12,8 +12,8 @@
 #include "common/base/error.h"
 #include "common/base/text.h"
 #include "common/formats/containers/pickle/opcode.h"
-#include "common/formats/literals.h"
 #include "common/formats/paddle/pdparams.h"
+#include "common/formats/segments.h"
 
 namespace pdconv::paddle {
 namespace {
@@ -30,7 +30,7 @@ class ArrayDictPickler {
  public:
   explicit ArrayDictPickler(std::string_view opening) : bytes_(opening) {}
 
-  // The opcodes since the last payload, up to this entry's.
+  // Returns the opcodes that go between the previous array's data and this entry's.
   std::string BeforePayload(const Entry& entry) {
     String(entry.name);
     EmptyArray();
@@ -56,11 +56,11 @@ class ArrayDictPickler {
  private:
   using enum pickle::Opcode;
 
-  // Memo slots. Each dtype has the one of its own number.
+  // Each dtype is memoized in the slot of its own number, and these slots follow.
   static constexpr int kFunctionSlot = kDTypeCount;
   static constexpr int kArgumentsSlot = kDTypeCount + 1;
 
-  // Opcodes and their one-byte arguments.
+  // Appends opcodes and one-byte arguments.
   void Emit(auto... bytes) { (bytes_.push_back(static_cast<char>(bytes)), ...); }
 
   void Memoized(int slot, const std::function<void()>& write) {
@@ -104,7 +104,8 @@ class ArrayDictPickler {
   }
 
   void EmptyArray() {
-    // NumPy 2 still answers to this spelling, and NumPy 1 knows no other.
+    // NumPy 2 moved this module but still accepts the old name, which is the only one NumPy 1
+    // knows.
     Memoized(kFunctionSlot, [&] { Global("numpy.core.multiarray", "_reconstruct"); });
     Memoized(kArgumentsSlot, [&] {
       Emit(kMark);

@@ -64,7 +64,7 @@ class JsonProgram {
     return {found->get_array().data(), found->get_array().size()};
   }
 
-  // The value of the attribute `name` in one of an operation's lists, or null.
+  // Returns the value of the attribute `name` in one of an operation's lists, or null.
   const Json* Attribute(const Json& operation, std::string_view list, const char* name) const {
     for (const Json& attribute : Items(operation, list)) {
       if (At(attribute, "/N") == name) return &At(attribute, "/AT/D");

@@ -1,4 +1,5 @@
-// A static graph is saved beside its weights, and is the only record of their names.
+// Reads a static graph's program, which is saved beside its weights and is the only record of their
+// names.
 #pragma once
 
 #include <map>
@@ -12,7 +13,8 @@ namespace pdconv::paddle {
 
 inline constexpr std::string_view kOldProgramName = "__model__";
 
-// Shapes by internal name. A combined file holds the tensors in this order.
+// The shape of each saved tensor, by its internal name. A combined file (static_model.h) holds the
+// tensors in the order of this map.
 using SavedVariables = std::map<std::string, Shape>;
 
 // Reads a program in either form: protobuf (.pdmodel, __model__) or JSON.

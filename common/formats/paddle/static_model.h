@@ -1,4 +1,5 @@
-// The weights of a static graph, all in one "combined" file.
+// A static graph's weights are saved in one "combined" file, such as a .pdiparams. It holds fluid
+// records back to back, in the order of their names, but not the names themselves.
 #pragma once
 
 #include <optional>
@@ -7,11 +8,11 @@
 
 namespace pdconv::paddle {
 
-// One fluid record, named as its file is; or a combined file such as a .pdiparams, with names from
-// the program beside it and, where a .pdiparams.info has them, the state dict's keys.
+// Reads a file of fluid records. A single record is named after its file. A combined file gets its
+// names from the program beside it, or from a .pdiparams.info if that has the state dict's keys.
 std::optional<Checkpoint> ReadFluidFile(const Input& input);
 
-// A folder with one combined file.
+// Reads a folder that holds exactly one combined file.
 std::optional<Checkpoint> ReadCombinedFolder(const Input& input);
 
 }  // namespace pdconv::paddle

@@ -40,14 +40,14 @@ class TensorFolder {
 
  private:
   // A folder that shows this many other things before a tensor is not a checkpoint.
-  static constexpr size_t kPatience = 1000;
+  static constexpr size_t kMaxVisitsWithoutTensor = 1000;
 
   void Walk(const std::string& prefix, const std::vector<std::string>& names, size_t depth) {
     if (depth > kMaxDepth) Refuse("its folders nest deeper than the limit of {}", kMaxDepth);
     const FileSystem& files = input_.inputs.files();
     for (const std::string& base_name : names) {
       input_.inputs.CheckCancelled();
-      if (++visits_ > kPatience && checkpoint_.table.entries.empty()) return;
+      if (++visits_ > kMaxVisitsWithoutTensor && checkpoint_.table.entries.empty()) return;
       if (visits_ > 2 * kMaxTensors)
         Refuse("it holds more than the limit of {} files", visits_ - 1);
       const std::string name = prefix + base_name;

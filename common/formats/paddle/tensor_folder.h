@@ -4,7 +4,8 @@
 
 namespace pdconv::paddle {
 
-// A tree of fluid or v1 files, a tensor each, named by their paths in it.
+// Reads a tree of fluid or v1 files that hold one tensor each. A tensor's name is its file's path
+// within the folder.
 std::optional<Checkpoint> ReadTensorFolder(const Input& input);
 
 }  // namespace pdconv::paddle

@@ -2,8 +2,8 @@
 
 #include "common/base/checked.h"
 #include "common/base/text.h"
-#include "common/formats/literals.h"
-#include "common/formats/path_names.h"
+#include "common/formats/paddle/path_names.h"
+#include "common/formats/segments.h"
 #include "common/storage/bytes/byte_reader.h"
 
 namespace pdconv::paddle {

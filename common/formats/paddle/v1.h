@@ -14,16 +14,16 @@ namespace pdconv::paddle {
 
 inline constexpr uint64_t kV1HeaderBytes = 16;
 
-// Whether a file that starts with `head` is one.
+// Whether a file that starts with `head` is a v1 parameter.
 bool IsV1(std::string_view head);
-// The values, in one dimension.
+// Returns the values as a one-dimensional tensor.
 Tensor ReadV1Tensor(const SourcePtr& file);
-// One tensor, named as its file is.
+// Reads a single parameter, and names it after its file.
 std::optional<Checkpoint> ReadV1File(const Input& input);
 
 std::string V1Header(const Tensor& tensor);
 
-// A folder with a file for each tensor. All must be float32.
+// Lays out a folder with a file for each tensor. All tensors must be float32.
 Output LayOutV1(std::span<const Entry> entries);
 
 }  // namespace pdconv::paddle

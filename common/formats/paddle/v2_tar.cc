@@ -8,8 +8,8 @@
 #include "common/base/text.h"
 #include "common/formats/containers/tar/tar_reader.h"
 #include "common/formats/containers/tar/tar_writer.h"
+#include "common/formats/paddle/path_names.h"
 #include "common/formats/paddle/v1.h"
-#include "common/formats/path_names.h"
 #include "paddle/messages.pb.h"
 
 namespace pdconv::paddle {
@@ -35,7 +35,7 @@ Entry ReadV2Parameter(const Source& config_bytes, const SourcePtr& data) {
   Shape shape;
   for (const uint64_t size : config.dims()) shape.push_back(CheckedCast<int64_t>(size));
   if (shape.empty()) shape = {1, CheckedCast<int64_t>(config.size())};
-  // Like Paddle, go by the description and not by the header.
+  // As Paddle does, take the size from the ParameterConfig and ignore the v1 header.
   CheckRange(0, kV1HeaderBytes, data->size());
   SourcePtr values = Subrange(data, kV1HeaderBytes, data->size() - kV1HeaderBytes);
   return {config.name(), Tensor::Contiguous(std::move(values), DType::kFloat32, std::move(shape))};

@@ -1,5 +1,5 @@
-// What Paddle v2's Parameters.to_tar() writes. For each parameter, the member NAME is a v1 file
-// and NAME.protobuf is a ParameterConfig message with its shape.
+// The tar that Paddle v2's Parameters.to_tar() writes. For each parameter, the member NAME is a v1
+// file, and the member NAME.protobuf is a ParameterConfig message with its shape.
 #pragma once
 
 #include <span>
@@ -10,7 +10,7 @@
 
 namespace pdconv::paddle {
 
-// Reads a gzipped one too.
+// The tar may be plain or gzipped.
 std::optional<Checkpoint> ReadV2Tar(const Input& input);
 
 // All tensors must be float32.

@@ -36,7 +36,7 @@ inline constexpr auto kLabelledTypes = std::to_array<LabelledType>({
     {"C64", DType::kComplex64},
 });
 
-// Empty for complex32 and complex128, which have none.
+// Returns a type's name in a header. It is empty for complex32 and complex128, which have none.
 inline std::string_view Label(DType dtype) {
   const auto* found = std::ranges::find(kLabelledTypes, dtype, &LabelledType::dtype);
   return found == kLabelledTypes.end() ? std::string_view() : found->label;

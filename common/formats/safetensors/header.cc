@@ -45,7 +45,7 @@ class HeaderBuilder {
     has_shape_ = false;
   }
 
-  // Unknown fields pass.
+  // Returns false if the field is not valid. Unknown fields are ignored.
   bool AddField(const JsonEvent& event) {
     HeaderEntry& entry = header_.entries.back();
     const std::string& field = event.path[1];

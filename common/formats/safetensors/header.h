@@ -1,3 +1,8 @@
+// The layout of a safetensors file:
+//
+//   u64 length of the header
+//   the header, in JSON: {"__metadata__": {...}, NAME: {"dtype", "shape", "data_offsets"}, ...}
+//   the tensors' elements in C order, with no gaps between them
 #pragma once
 
 #include <cstdint>
@@ -17,7 +22,7 @@ struct HeaderEntry {
   std::string name;
   std::string dtype;
   Shape shape;
-  // Within the data that follows the header.
+  // The tensor's range of bytes, counted from the end of the header.
   int64_t begin = -1;
   int64_t end = -1;
 };

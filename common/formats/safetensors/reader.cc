@@ -1,5 +1,6 @@
 #include "common/formats/safetensors/reader.h"
 
+#include <bit>
 #include <cstring>
 #include <format>
 #include <unordered_set>
@@ -15,11 +16,12 @@ namespace {
 
 constexpr uint64_t kLengthBytes = sizeof(uint64_t);
 
-// The length of the header, if the file starts with one. No other format starts with so small a
-// number and a brace.
+// Returns the length of the header, if the file starts with one. No other format starts with such a
+// small number followed by a brace.
 std::optional<uint64_t> HeaderLength(std::string_view head) {
   const size_t brace = head.find_first_not_of(" \t\r\n", kLengthBytes);
   if (brace == std::string_view::npos || head[brace] != '{') return std::nullopt;
+  static_assert(std::endian::native == std::endian::little);
   uint64_t length = 0;
   std::memcpy(&length, head.data(), sizeof length);
   return length >= 2 && length <= kMaxHeaderBytes ? std::optional(length) : std::nullopt;
@@ -35,7 +37,8 @@ bool IsInPaddleNlpFolder(const Input& input) {
   return config.is_object() && config.get_object().contains("paddlenlp_version");
 }
 
-// Anyone who saves through NumPy may write "np", so alone it settles nothing.
+// PaddleNLP writes the format "np", but so may anyone who saves through NumPy. It counts as
+// Paddle's only with other evidence.
 Layout LayoutOf(const Header& header, const Input& input) {
   const std::string_view format = MetadataAt(header, "format");
   const bool is_paddle = format == "pd" || format == "paddle" ||
@@ -66,14 +69,15 @@ Entry DescribeEntry(HeaderEntry& stored, const SourcePtr& file, uint64_t data_of
   return {.tensor = Tensor::Contiguous(std::move(bytes), *dtype, std::move(stored.shape))};
 }
 
-// save_model stores one of each set of tied tensors, and records the rest as "dropped": "kept".
+// The safetensors package's save_model() stores only one of each set of tied tensors. For each of
+// the others it adds the metadata "OMITTED NAME": "STORED NAME".
 void NoteTiedTensors(const Header& header, Table& table) {
-  std::unordered_set<std::string_view> kept;
+  std::unordered_set<std::string_view> stored;
   for (const auto& [key, value] : header.metadata) {
-    if (key != "format" && key != "producer") kept.insert(value);
+    if (key != "format" && key != "producer") stored.insert(value);
   }
   const auto tied = std::ranges::find_if(
-      table.entries, [&](const Entry& entry) { return kept.contains(entry.name); });
+      table.entries, [&](const Entry& entry) { return stored.contains(entry.name); });
   if (tied == table.entries.end()) return;
   const auto alias = std::ranges::find_if(
       header.metadata, [&](const auto& pair) { return pair.second == tied->name; });
@@ -110,7 +114,7 @@ std::optional<Checkpoint> Read(const Input& input) {
 }
 
 bool IsOwnOutput(std::string_view head) {
-  return HeaderLength(head) && head.find(R"("producer":"pdconv")") != std::string_view::npos;
+  return HeaderLength(head) && head.contains(R"("producer":"pdconv")");
 }
 
 }  // namespace pdconv::safetensors

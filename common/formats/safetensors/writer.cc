@@ -7,15 +7,16 @@
 
 #include "common/base/checked.h"
 #include "common/base/text.h"
-#include "common/formats/literals.h"
 #include "common/formats/safetensors/dtypes.h"
 #include "common/formats/safetensors/header.h"
+#include "common/formats/segments.h"
 
 namespace pdconv::safetensors {
 namespace {
 
-// The format allows no padding between tensors, yet readers view them in place. So a tensor whose
-// size would misalign the widest type goes after those that would not.
+// The format allows no padding between tensors, yet readers map them in place and need them
+// aligned. So a tensor whose size is not a multiple of the widest element goes after those whose
+// sizes are.
 std::vector<const Entry*> InAlignedOrder(std::span<const Entry> entries) {
   std::vector<const Entry*> order;
   order.reserve(entries.size());

@@ -7,11 +7,12 @@
 
 namespace pdconv::safetensors {
 
-// Who is to load the file. PyTorch's libraries want the format "pt". PaddleNLP wants "np" and,
-// since it loads through NumPy, bfloat16 labelled as U16.
+// Says which library will load the file. PyTorch's libraries need the format "pt" in the metadata.
+// PaddleNLP needs "np" and, since it loads through NumPy, needs bfloat16 to be labelled as U16.
 enum class Consumer { kTorch, kPaddle, kPaddleNlp };
 
-// Every dtype must have a Label(). Tensors keep their order, except where that would misalign one.
+// Lays out one file. Every dtype must have a Label(). The tensors stay in order, except where that
+// would misalign one.
 OutputFile LayOutFile(std::span<const Entry> entries, Consumer consumer);
 
 }  // namespace pdconv::safetensors

@@ -38,7 +38,8 @@ constexpr auto kLayerClasses = std::to_array<LayerClass>({
     {"SyncBatchNorm", LayerKind::kBatchNorm},
 });
 
-// Anything else on such a layer was added by the user or a hook, and may have any layout.
+// Whether PyTorch itself gives this kind of layer a tensor named `key`. Any other tensor was added
+// by the user or by a hook, and may have any layout.
 bool IsOwnTensor(LayerKind kind, std::string_view key) {
   if (kind == LayerKind::kRecurrent) {
     return key.starts_with("weight_ih") || key.starts_with("weight_hh") || key.starts_with("bias_");

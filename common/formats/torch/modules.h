@@ -1,4 +1,4 @@
-// Whole nn.Modules, read as their state_dict() would be.
+// Reads a pickled nn.Module, and gives the same tensors as its state_dict() would.
 #pragma once
 
 #include <string_view>
@@ -8,16 +8,16 @@
 
 namespace pdconv::torch {
 
-// The dict that holds an object's attributes.
+// Returns the dict that holds an object's attributes.
 pickle::Value AttributesOf(pickle::Value object);
 
 bool IsModule(pickle::Value attributes);
 
-// Parameters, persistent buffers and then submodules.
+// Visits a module's parameters, then its persistent buffers, and then its submodules.
 void ForEachModuleChild(pickle::Value attributes, const Tree::ChildVisitor& visit);
 
-// What `owner`'s class says of its tensor `key`. Only PyTorch's own classes say anything: a
-// subclass may use its weight in any way.
+// Returns the kind of layer that owns the tensor `key`, judged by the class of `owner`. Only
+// PyTorch's own classes count, because a subclass may use its weight in any way.
 LayerKind LayerOf(pickle::Value owner, std::string_view key);
 
 }  // namespace pdconv::torch

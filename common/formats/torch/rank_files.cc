@@ -7,21 +7,22 @@ namespace {
 
 using pickle::Value;
 
-// 0 if `value` is no integer.
+// Returns 0 if `value` is not an integer.
 int64_t IntOrZero(Value value) { return value.kind() == pickle::Kind::kInt ? value.AsInt() : 0; }
 
 bool HasAny(Value table, std::initializer_list<std::string_view> keys) {
   return std::ranges::any_of(keys, [&](auto key) { return !table.Find(key).is_none(); });
 }
 
-// Before stage 3, the model's file has all the weights and only the optimizer's files are parts.
+// Below ZeRO stage 3, the model's file has all the weights, and only the optimizer's files are
+// parts.
 bool IsZeroPart(Value root, std::string_view file_name) {
   if (HasAny(root.Find("optimizer_state_dict"),
              {"zero_stage", "single_partition_of_fp32_groups", "fp32_flat_groups"})) {
     return true;
   }
   if (!HasAny(root, {"ds_version", "ds_config", "param_shapes"})) return false;
-  return file_name.find("zero_pp_rank_") != std::string_view::npos ||
+  return file_name.contains("zero_pp_rank_") ||
          IntOrZero(root.Find("ds_config").Find("zero_optimization").Find("stage")) == 3;
 }
 
@@ -36,8 +37,8 @@ bool IsMegatronPart(Value root) {
          is_split("expert_model_parallel_size") || is_split("model_parallel_size");
 }
 
-// Whether `ranked` is named STEM + a rank, and either that is not the first rank or the second
-// stands beside it.
+// Whether the name of `ranked` is `stem` followed by a rank, and there are several ranks. That is
+// so if this is not rank 00, or if rank 01 lies beside it.
 bool IsOneOfSeveralRanks(const std::string& ranked, std::string_view stem,
                          const FileSystem& files) {
   std::string name = BaseName(ranked);
@@ -51,7 +52,8 @@ bool IsOneOfSeveralRanks(const std::string& ranked, std::string_view stem,
   return files.Status(JoinPath(ParentPath(ranked), name)).has_value();
 }
 
-// By its own name or its folder's, which the path need not spell.
+// Checks the file's own name and its folder's. The folder is also checked with its path resolved,
+// since a path such as "./model.pt" does not show the folder's name.
 bool IsNamedAsRank(const Input& input, std::string_view stem) {
   const FileSystem& files = input.inputs.files();
   const std::string folder = ParentPath(input.path);

@@ -5,10 +5,11 @@
 
 namespace pdconv::torch {
 
-// Refuses a file that one rank of DeepSpeed, Megatron or Llama wrote with only its share of the
-// model. Nothing in such tensors shows that they are parts.
+// Refuses a file in which one rank of DeepSpeed, Megatron or Llama saved only its share of the
+// model. The tensors themselves do not show that they are parts, so this looks at the pickle's
+// other values and at the file's path.
 void CheckNotRankFile(pickle::Value root, const Input& input);
-// The part of that check that goes by the file's path, for any container.
+// Makes only the checks on the path, and so suits formats that have no pickle.
 void CheckNotNamedAsRank(const Input& input);
 
 }  // namespace pdconv::torch

@@ -12,10 +12,10 @@ namespace {
 using pickle::Kind;
 using pickle::Value;
 
-// Parameters and subclasses wrap a tensor once or twice. More is a cycle.
+// Parameters and subclasses wrap a tensor only once or twice, so this many wrappers mean a cycle.
 constexpr int kMaxWrappers = 8;
 
-// A class that old releases called directly, such as Parameter or FloatTensor.
+// Whether `name` is a class that old releases called directly, such as Parameter or FloatTensor.
 bool IsTensorClass(std::string_view name) {
   return name.ends_with("Parameter") || name.ends_with("Tensor") || name == "Variable" ||
          name == "UninitializedBuffer";
@@ -35,7 +35,8 @@ Entry Unconvertible(std::string problem) {
   return Unconvertible({.name = "unknown"}, {0}, std::move(problem));
 }
 
-// (class, dtype, size, ...): a tensor whose data only its class can make sense of.
+// Describes a tensor whose data only its own class can interpret. `args` is (class, dtype, size,
+// ...).
 Entry DescribeSubclass(Value args) {
   const std::string_view name = args[0].name();
   std::string problem =
@@ -65,7 +66,7 @@ class Rebuilder {
     const std::string_view name = tensor.name();
     if (IsTensorClass(name)) return Instance(tensor);
     const Value args = tensor.args();
-    // (function, subclass, args, attributes)
+    // The arguments are (function, subclass, args, attributes).
     if (name.starts_with("_rebuild_from_type")) return Call(args[0].name(), args[2]);
     return Call(name, args);
   }
@@ -105,7 +106,8 @@ class Rebuilder {
           "it belongs to a lazy layer that never ran, so it has no values; run the model once and "
           "save again");
     }
-    // A state of five starts with the data, of four is a view, and of three is only flags.
+    // Old releases give the instance a tuple as its state. One of five items starts with the data,
+    // one of four describes a view of a storage, and one of three holds only flags.
     if (tensor.state().size() == 5) return Rebuild(tensor.state()[0]);
     if (tensor.state().size() == 4 && IsStorage(tensor.state()[0])) return View(tensor.state());
     if (tensor.args().size() > 0 && IsTensor(tensor.args()[0])) return Rebuild(tensor.args()[0]);
@@ -117,7 +119,7 @@ class Rebuilder {
     return Strided(storage, storage.type, {count}, {1}, 0);
   }
 
-  // (storage, offset, size, stride, ...)
+  // `args` is (storage, offset, size, stride, ...).
   Entry View(Value args, const std::optional<ElementType>& type = {}) const {
     const Storage storage = open_(args[0]);
     Shape shape = args[2].AsInts();
@@ -156,7 +158,8 @@ class Rebuilder {
     return entry;
   }
 
-  // (a copy on the host, dtype, device, ...). NumPy has no bfloat16, so the copy may be wider.
+  // Rebuilds a tensor that was saved from another device. `args` is (a copy on the host, dtype,
+  // device, ...). NumPy has no bfloat16, so the copy may be of a wider type than the tensor.
   Entry FromHost(Value args) {
     Entry entry = Rebuild(args[0]);
     const std::optional<DType> dtype = TypeOfDTypeGlobal(args[1]).dtype;
@@ -166,7 +169,7 @@ class Rebuilder {
     return entry;
   }
 
-  // (indices, values, size, ...) or (compressed indices, plain indices, values, size).
+  // `data` is (indices, values, size, ...) or (compressed indices, plain indices, values, size).
   Entry Sparse(Value data) {
     const size_t values = IsTensor(data[2]) ? 2 : 1;
     const DType dtype = Rebuild(data[values]).tensor.dtype();

@@ -1,4 +1,5 @@
-// PyTorch pickles a tensor as a call that would rebuild it. These read such calls.
+// PyTorch pickles a tensor as a call to a function that rebuilds it. This file interprets such
+// calls.
 #pragma once
 
 #include <functional>
@@ -15,8 +16,9 @@ bool IsTensor(pickle::Value value);
 // Finds the storage of a persistent reference, or of a call that carries one.
 using StorageOpener = std::function<Storage(pickle::Value storage)>;
 
-// A tensor's entry, without its name. One that has no plain values in this file (meta, sharded,
-// quantized, sparse) gets a problem. `label` names the file in errors from decoding.
+// Returns a tensor's entry, without its name. A tensor that has no plain values in this file, such
+// as a meta, sharded, quantized or sparse one, gets an Entry::problem. `label` names the file in
+// errors from decoding.
 Entry RebuildTensor(pickle::Value tensor, const StorageOpener& open, const std::string& label);
 
 }  // namespace pdconv::torch

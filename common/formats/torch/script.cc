@@ -9,7 +9,7 @@
 namespace pdconv::torch {
 namespace {
 
-// The names in `__buffers__ = ["a", "b", ]`.
+// Returns the names in a line such as `__buffers__ = ["a", "b", ]`.
 std::vector<std::string> QuotedNames(std::string_view line) {
   std::vector<std::string> names;
   bool quoted = false;

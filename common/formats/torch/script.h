@@ -12,8 +12,9 @@
 
 namespace pdconv::torch {
 
-// The classes of a TorchScript archive. A module there is pickled as one flat dict, and only its
-// class's source, read here as plain text, says which attributes are weights.
+// The classes of a TorchScript archive. TorchScript pickles a module as one flat dict of
+// attributes, and only the source code of its class says which of them are weights. That source is
+// scanned as plain text, and never run.
 class ScriptClasses {
  public:
   // Gives the text of a file such as "code/__torch__/model.py", or "" if there is none.
@@ -23,7 +24,8 @@ class ScriptClasses {
 
   static bool IsInstance(pickle::Value value);
 
-  // Parameters, buffers and then submodules. Without a list of buffers, every tensor is one.
+  // Visits a module's parameters, then its buffers, and then its submodules. If its class has no
+  // list of buffers, every other tensor counts as one.
   void ForEachChild(pickle::Value instance, const Tree::ChildVisitor& visit);
 
  private:

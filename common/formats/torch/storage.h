@@ -13,17 +13,20 @@ namespace pdconv::torch {
 // An element type as PyTorch names it.
 struct ElementType {
   std::string_view name;
-  // Empty for quantized and packed types.
+  // This is empty for quantized and packed types.
   std::optional<DType> dtype;
   int64_t bytes = 1;
 };
 
-// Of a class such as torch.FloatStorage. An untyped storage holds uint8. Refuses an unknown class.
+// Returns the element type of a class such as torch.FloatStorage. An untyped storage holds uint8.
+// Refuses an unknown class.
 ElementType TypeOfStorageClass(pickle::Value storage_class);
-// Of a global such as torch.float32. Its name lives as long as the value.
+// Returns the element type of a global such as torch.float32. Its name points into the value's
+// heap.
 ElementType TypeOfDTypeGlobal(pickle::Value dtype);
 
-// The persistent id ('storage', class, key, location, count, ...).
+// The persistent id by which a pickle refers to a storage: ('storage', class, key, location, count,
+// ...).
 struct StorageId {
   explicit StorageId(pickle::Value id);
 
@@ -37,7 +40,7 @@ struct Storage {
   ElementType type;
   SourcePtr bytes;
   bool big_endian = false;
-  // If not empty, why the bytes are not the tensor's.
+  // If this is not empty, the bytes are not the tensor's real values, and this says why.
   std::string_view problem;
 };
 

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <bit>
 #include <unordered_map>
 
 #include "common/base/checked.h"
@@ -19,12 +20,11 @@ bool HasMagicNumber(std::string_view head) {
   const std::string_view start = head.substr(0, 32);
   return start.starts_with("L119547037146038801333356L") ||
          (start.starts_with('\x80') &&
-          start.find("\x8a\x0a\x6c\xfc\x9c\x46\xf9\x20\x6a\xa8\x50\x19.") !=
-              std::string_view::npos);
+          start.contains("\x8a\x0a\x6c\xfc\x9c\x46\xf9\x20\x6a\xa8\x50\x19."));
 }
 
-// Five pickles (a magic number, a version, the machine, the object, the storages' keys), and then
-// each storage as a count and its elements.
+// The file starts with five pickles: a magic number, a version, facts about the machine, the saved
+// object, and the keys of the storages. Then comes each storage, as a count and its elements.
 class Stream {
  public:
   Stream(const SourcePtr& source, const Inputs& inputs)
@@ -52,7 +52,7 @@ class Stream {
     const SourcePtr& bytes = storages_.at(storage.key).bytes;
     if (!bytes) Refuse("the file lacks its storage {}; save or fetch it again", Quote(storage.key));
     if (id.size() < 6 || id[5].is_none()) return {storage.type, bytes};
-    // A view of the storage: (key, offset, count).
+    // The id ends with (key, offset, count), which describes a part of the storage.
     const auto in_bytes = [&](pickle::Value count) {
       return CheckedMul(CheckedCast<uint64_t>(count.AsInt()), storage.type.bytes);
     };
@@ -66,7 +66,8 @@ class Stream {
     SourcePtr bytes;
   };
 
-  // Only the ids give the elements' sizes, so every one matters, even within an ignored object.
+  // Only a storage's id gives the size of its elements, without which the storages after it cannot
+  // be found. So every id is noted, even one inside an object that we ignore.
   std::optional<pickle::Value> Note(pickle::Value id) {
     if (id.size() > 1 && id[0].Equals("module")) return id[1];  // A class with its source.
     const StorageId storage(id);
@@ -74,9 +75,10 @@ class Stream {
     return std::nullopt;
   }
 
-  // Returns where the next storage starts.
+  // Records that the storage `key` is at `position`, and returns where the next one starts.
   uint64_t Place(const std::string& key, uint64_t position) {
     const Source& source = *heap_.source();
+    static_assert(std::endian::native == std::endian::little);
     uint64_t count = 0;
     CheckRange(position, sizeof count, source.size());
     source.Read(position, std::as_writable_bytes(std::span(&count, 1)));

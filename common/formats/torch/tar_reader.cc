@@ -14,12 +14,14 @@
 namespace pdconv::torch {
 namespace {
 
-// The members "storages" and "tensors" list those by integer keys, and "pickle" refers to either.
+// The tar's members "storages" and "tensors" list those objects under integer keys. The member
+// "pickle" holds the saved object, which refers to them by those keys.
 class TorchTar {
  public:
   TorchTar(const SourcePtr& pickle, const Inputs& inputs) : heap_(pickle), inputs_(inputs) {}
 
-  // A count; each storage as (key, location, class), a count and its elements; a list of views.
+  // The member holds a count of storages. Each is a pickle of (key, location, class), a count of
+  // elements and the elements. A list of views of the storages comes last.
   void ReadStorages(const SourcePtr& member) {
     pickle::Heap heap(member);
     ByteReader reader(member);
@@ -38,8 +40,9 @@ class TorchTar {
     }
   }
 
-  // A count; each tensor as (key, storage's key, class), a rank, sizes, strides and an offset.
-  // Each becomes the call that later releases pickle.
+  // The member holds a count of tensors. Each is a pickle of (key, storage's key, class), then a
+  // rank, sizes, strides and an offset. This turns each into the call that later releases would
+  // pickle, so that the same code can rebuild both.
   void ReadTensors(const SourcePtr& member) {
     const pickle::Word rebuild = heap_.NewRecord(
         pickle::Kind::kGlobal, {heap_.NewShortString(pickle::Kind::kText, "torch._utils"),

@@ -9,10 +9,11 @@
 
 namespace pdconv::torch {
 
-// What PyTorch pickles, in any of its containers.
+// Presents a pickle that PyTorch wrote as a Tree, whichever of PyTorch's formats it came from.
 class TorchTree final : public pickle::PickleTree {
  public:
-  // `label` names the file in errors from decoding. `script` is null but for TorchScript.
+  // `label` names the file in errors from decoding. `script` is null unless the file is
+  // TorchScript.
   TorchTree(const pickle::Heap& heap, StorageOpener open, std::string label,
             ScriptClasses* script = nullptr)
       : PickleTree(heap), open_(std::move(open)), label_(std::move(label)), script_(script) {}
@@ -29,7 +30,7 @@ class TorchTree final : public pickle::PickleTree {
   StorageOpener open_;
   std::string label_;
   ScriptClasses* script_;
-  // By an object's attributes, which take a search to tell apart.
+  // Caches each object's form by the word of its attributes, because finding it takes a search.
   mutable boost::unordered_flat_map<pickle::Word, Form> forms_;
 };
 

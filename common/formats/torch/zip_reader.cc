@@ -13,10 +13,10 @@ namespace {
 
 constexpr std::string_view kPickleName = "data.pkl";
 
-// What an archive's names say that it is.
+// Works out what kind of archive a zip is from the names of its members.
 class Contents {
  public:
-  // Returns false for a storage.
+  // This is a zip::NameListener, which has every name checked except those of storages.
   bool Add(std::string_view name) {
     const size_t start = name.rfind('/') + 1;
     const std::string_view base = name.substr(start);
@@ -28,7 +28,8 @@ class Contents {
     return !name.substr(0, start).ends_with("/data/");
   }
 
-  // The folder of the one checkpoint, with its slash. Zipping it again may have moved it.
+  // Returns the folder that holds the checkpoint, with its trailing slash. It may be at any depth
+  // if someone unzipped the file and zipped it again.
   std::string Folder() const {
     if (pickle_folders_.empty() && !other_kind_.empty()) {
       Refuse("it is {}; load it in Python and save its weights with torch.save", other_kind_);
@@ -118,7 +119,8 @@ class TorchZip {
     return storage;
   }
 
-  // skip_data leaves zeros without a CRC, in an archive that otherwise has them.
+  // torch.serialization.skip_data leaves a storage as zeros with no CRC, in an archive whose other
+  // members have CRCs.
   bool WasSkipped(const zip::Member& member, const Source& bytes) const {
     if (member.crc32 != 0 || pickle_.crc32 == 0 || member.size == 0) return false;
     if (member.size != member.stored_size) return false;

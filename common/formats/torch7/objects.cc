@@ -16,7 +16,7 @@ namespace pdconv::torch7 {
 namespace {
 
 // nngraph links each node to the next, so a real file nests far deeper than its modules do. Lua's
-// own stack ends before this.
+// own stack would overflow before a file got this deep.
 constexpr size_t kMaxFileDepth = 65'536;
 
 enum Tag {
@@ -31,7 +31,7 @@ enum Tag {
   kFunction
 };
 
-// The element type of "torch.FloatTensor", "torch.CudaHalfStorage" and the like.
+// Returns the element type of a class such as "torch.FloatTensor" or "torch.CudaHalfStorage".
 std::optional<DType> ElementType(std::string_view class_name, std::string_view suffix) {
   static const std::unordered_map<std::string_view, DType> types = {
       {"Byte", DType::kUInt8},    {"Char", DType::kInt8},      {"Short", DType::kInt16},
@@ -47,7 +47,7 @@ std::optional<DType> ElementType(std::string_view class_name, std::string_view s
   return found == types.end() ? std::nullopt : std::optional(found->second);
 }
 
-// Any Lua value, with as much of it as a key needs.
+// Any Lua value. It holds only what is needed to use the value as a key.
 struct LuaValue {
   const Object* object = nullptr;
   std::optional<double> number;
@@ -58,7 +58,7 @@ struct Pair {
   LuaValue key;
   const Object* value;
 
-  // Lua writes a table in the order of its hashes, which means nothing.
+  // Lua writes a table in the order of its keys' hashes, which means nothing, so pairs are sorted.
   auto Order() const {
     constexpr std::array<std::string_view, 2> kFirst = {"weight", "bias"};
     return std::tuple<bool, double, ptrdiff_t, std::string_view>(
@@ -87,7 +87,8 @@ struct Unfinished {
   int64_t offset = 0;
 };
 
-// Keeps its own stack, since files nest more deeply than a thread's would allow.
+// The parser has its own stack rather than recursing, since real files nest more deeply than a
+// thread's stack would allow.
 class Parser {
  public:
   Parser(Stream& stream, const Inputs& inputs) : stream_(stream), inputs_(inputs) {}
@@ -109,7 +110,8 @@ class Parser {
  private:
   using Body = Unfinished::Body;
 
-  // Reads a simple value whole. Of any other it reads the start, and stacks the rest.
+  // Reads the whole of a simple value. Of any other value it reads only the start, and pushes an
+  // Unfinished object for the rest.
   LuaValue ReadValue() {
     switch (const int32_t tag = stream_.Int()) {
       case kNil:

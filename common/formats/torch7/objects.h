@@ -18,32 +18,34 @@
 
 namespace pdconv::torch7 {
 
-// A table, function or object, less the numbers and strings in it.
+// A Lua table, function or object. The numbers and strings in it are left out.
 struct Object {
   enum class Kind : uint8_t { kTable, kTensor, kStorage, kFunction };
 
   struct Field {
-    // A list, whose keys are 1 to n, counts from 0 as in Python.
+    // The keys of a list, which are 1 to n in Lua, count from 0 here, as they would in Python.
     std::string key;
     const Object* value;
   };
 
   Kind kind = Kind::kTable;
-  // Such as "nn.Linear". Empty for a plain table.
+  // The class, such as "nn.Linear". It is empty for a plain table.
   std::string class_name;
   std::vector<Field> own_fields;
   // The table that holds an instance's fields.
   const Object* body = nullptr;
-  // Of a tensor or a storage.
+  // This is set for a tensor or a storage.
   Tensor tensor;
 
-  // In a fixed order: numbers ascending, weight, bias, then the rest by name.
+  // The fields come in a fixed order: numeric keys ascending, "weight", "bias", and the rest by
+  // name.
   const std::vector<Field>& fields() const { return (body != nullptr ? body : this)->own_fields; }
-  // Null if there is no such field.
+  // Returns null if there is no such field.
   const Object* Find(std::string_view key) const;
 };
 
-// Every object of the file. The first is the root; there is none if that is a number or the like.
+// Reads every object of the file. The first is the root. There are none if the root is a simple
+// value, such as a number.
 std::deque<Object> ReadObjects(Stream& stream, const Inputs& inputs);
 
 }  // namespace pdconv::torch7

@@ -74,12 +74,12 @@ int64_t Stream::Long() { return mode_ == Mode::kBinaryShortLong ? Int() : Number
 
 double Stream::Double() { return Number<double>(); }
 
-std::string Stream::String(uint64_t keep) {
+std::string Stream::String(uint64_t max_bytes) {
   const auto length = CheckedCast<uint64_t>(Int());
-  std::string kept(reader_.View(std::min(length, keep)));
-  reader_.Skip(length - kept.size());
+  std::string start(reader_.View(std::min(length, max_bytes)));
+  reader_.Skip(length - start.size());
   if (length > 0) SkipNewline();
-  return kept;
+  return start;
 }
 
 Elements Stream::Array(DType dtype) {

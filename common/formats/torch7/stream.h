@@ -1,4 +1,4 @@
-// The numbers, strings and arrays of a Torch7 file, in either of its modes.
+// Reads the numbers, strings and arrays of a Torch7 file, in binary or in ascii.
 #pragma once
 
 #include <cstdint>
@@ -11,13 +11,14 @@
 
 namespace pdconv::torch7 {
 
-// Binary files have the writer's C `long`, and do not record its size. In ascii files numbers are
-// text and each write ends with a newline, but strings and arrays of bytes stay raw.
+// A binary file uses its writer's C `long`, without recording whether that had 8 or 4 bytes. In an
+// ascii file, numbers are text and each write ends with a newline, but strings and arrays of bytes
+// are stored raw.
 enum class Mode { kBinary, kBinaryShortLong, kAscii };
 
 struct Elements {
   SourcePtr bytes;
-  // May be narrower or wider than the storage's own type.
+  // The type of those bytes, which may be narrower or wider than the storage's own type.
   DType stored;
 };
 
@@ -30,9 +31,9 @@ class Stream {
   int32_t Int();
   int64_t Long();
   double Double();
-  // A string after its length. Only its first `keep` bytes are returned.
-  std::string String(uint64_t keep);
-  // A storage's elements after their count. They are not read.
+  // Reads a length and a string of that length, and returns at most its first `max_bytes`.
+  std::string String(uint64_t max_bytes);
+  // Reads a count, and returns that many elements as a source, without reading them.
   Elements Array(DType dtype);
 
   // Fails unless the file ends here.
@@ -43,7 +44,7 @@ class Stream {
   template <typename T>
   T Number();
   void SkipNewline();
-  // The rest of the line, however long.
+  // Consumes the rest of the line, however long, and returns it as a source.
   SourcePtr TakeLine();
 
   ByteReader reader_;

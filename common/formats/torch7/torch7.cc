@@ -23,18 +23,18 @@ bool IsModule(const Object& object) {
 }
 
 LayerKind KindOfModule(std::string_view class_name) {
-  if (class_name.find("BatchNormalization") != std::string_view::npos) return LayerKind::kBatchNorm;
+  if (class_name.contains("BatchNormalization")) return LayerKind::kBatchNorm;
   if (!class_name.starts_with("nn.") && !class_name.starts_with("cudnn."))
     return LayerKind::kUnknown;
   const std::string_view name = class_name.substr(class_name.find('.') + 1);
   if (name == "Linear" || name == "LinearNoBias" || name == "SparseLinear")
     return LayerKind::kLinear;
   if (name.starts_with("LookupTable")) return LayerKind::kEmbedding;
-  return name.find("Convolution") != std::string_view::npos ? LayerKind::kConvolution
-                                                            : LayerKind::kUnknown;
+  return name.contains("Convolution") ? LayerKind::kConvolution : LayerKind::kUnknown;
 }
 
-// Fields in which modules keep what they compute. Any other tensor may be a weight, so it stays.
+// Whether a module uses this field for values that it computes. Any tensor that is not listed here
+// may be a weight, and so is taken.
 bool IsScratchField(const Object& module, std::string_view key) {
   static const RE2 in_any_module(
       "(in|out)put(s|_slice|Gpu)?|finput|f?grad[A-Z_].*|_.*|buffer.*|.*Buffer|"
@@ -45,7 +45,8 @@ bool IsScratchField(const Object& module, std::string_view key) {
           RE2::FullMatch(key, in_batch_norm));
 }
 
-// A container's children. Early graphs have no list of them, only nodes in the order they run.
+// Returns a container's child modules. Early graphs have no list of those, only a list of nodes in
+// the order in which they run.
 std::vector<Object::Field> Submodules(const Object& module) {
   if (const Object* modules = module.Find("modules")) return modules->fields();
   std::vector<Object::Field> found;
@@ -100,7 +101,8 @@ class ObjectTree final : public Tree {
         left_out_scratch_ |= has_elements;
       } else if (child->kind == Object::Kind::kTensor) {
         if (has_elements) visit(key, NodeOf(*child));
-      } else if (child->kind == Object::Kind::kTable) {  // A module's storages are only sizes.
+        // A storage in a module holds only sizes, so storages are passed over.
+      } else if (child->kind == Object::Kind::kTable) {
         if (key != "modules" && !is_submodule.contains(child)) visit(key, NodeOf(*child));
       }
     }
@@ -115,7 +117,7 @@ std::deque<Object> ParseFile(const Input& input, Mode mode) {
   return ReadObjects(stream, input.inputs);
 }
 
-// Empty if the file does not parse in that mode.
+// Returns nothing if the file does not parse in that mode.
 std::optional<std::deque<Object>> TryParseFile(const Input& input, Mode mode) {
   try {
     return ParseFile(input, mode);
@@ -125,8 +127,9 @@ std::optional<std::deque<Object>> TryParseFile(const Input& input, Mode mode) {
   }
 }
 
-// There is no signature, but a table or object at the root starts with its tag and the index 1.
-// Any other root is taken for Torch7's only if it parses.
+// The format has no signature, but a table or object at the root starts with its tag and the index
+// 1. A file that starts so is Torch7's, and an error in it is reported. Any other file counts as
+// Torch7's only if it parses.
 std::optional<std::deque<Object>> ParseInAnyMode(const Input& input, Mode mode) {
   using std::string_view_literals::operator""sv;
   const std::string_view head = input.head;

@@ -9,7 +9,8 @@
 
 namespace pdconv {
 
-// An N-dimensional copy: where it starts and how it steps on both sides, in bytes.
+// Describes an N-dimensional copy: where it starts and how it steps, in the source ("from") and in
+// the destination ("to"). Offsets and strides are in bytes.
 struct Block {
   struct Dim {
     int64_t size;
@@ -24,8 +25,9 @@ struct Block {
 
   int64_t element_count() const;
 
-  // Drops axes of size 1, orders the rest by falling source stride and merges those that continue
-  // one another on both sides. At least one axis remains. The units are the element sizes.
+  // Drops axes of size 1, sorts the rest by decreasing source stride, and merges neighbours that
+  // are contiguous on both sides. At least one axis remains. The units are the sizes of an element
+  // on each side.
   void Simplify(int64_t from_unit, int64_t to_unit);
 };
 
@@ -40,7 +42,7 @@ void ForEachOffset(std::span<const Block::Dim> dims, const Visit& visit, int64_t
   }
 }
 
-// Copies a block of `unit`-byte elements whose `from` counts from `base`.
+// Copies a block of `unit`-byte elements within memory. `block.from` is an offset from `base`.
 void CopyBlock(const std::byte* base, Block block, int64_t unit);
 
 }  // namespace pdconv

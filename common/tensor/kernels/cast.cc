@@ -1,5 +1,5 @@
-// The types narrower than float32 reach every other type by way of float32, which holds them
-// exactly. The rest are C++'s own types.
+// Floating types narrower than float32 are cast to and from other types by way of float32, which
+// holds their values exactly. All other real types are cast as C++'s own types.
 #include "common/tensor/kernels/cast.h"
 
 #include <algorithm>
@@ -8,6 +8,7 @@
 #include <cmath>
 #include <cstring>
 #include <limits>
+#include <utility>
 
 #include "common/base/error.h"
 #include "common/tensor/kernels/cast_kernel.h"
@@ -51,9 +52,21 @@ void WithNativeType(DType dtype, const Visit& visit) {
       return visit(int64_t{});
     case DType::kFloat32:
       return visit(float{});
-    default:
+    case DType::kFloat64:
       return visit(double{});
+    case DType::kFloat8E4M3Fn:
+    case DType::kFloat8E4M3Fnuz:
+    case DType::kFloat8E5M2:
+    case DType::kFloat8E5M2Fnuz:
+    case DType::kFloat8E8M0Fnu:
+    case DType::kFloat16:
+    case DType::kBFloat16:
+    case DType::kComplex32:
+    case DType::kComplex64:
+    case DType::kComplex128:
+      break;
   }
+  Fail(ErrorKind::kInternal, "internal error: {} is not a C++ arithmetic type", Name(dtype));
 }
 
 bool IsNarrowFloat(DType dtype) { return IsFloating(dtype) && ElementBytes(dtype) < 4; }
@@ -89,15 +102,15 @@ void WidenNarrowFloats(DType from, const std::byte* in, std::byte* out, int64_t 
     }
     return values;
   }();
-  const auto& table = tables[static_cast<size_t>(from)];
+  const auto& table = tables[std::to_underlying(from)];
   for (int64_t i = 0; i < count; ++i) StoreElement(out, i, table[LoadElement<uint8_t>(in, i)]);
 }
 
-// Holds every value of every real type exactly.
+// This type holds every value of every real dtype exactly.
 using Exact = long double;
 
-// Rounds toward zero and marks an inexact result in the last bit, so that rounding it again to a
-// narrower type gives what rounding once would.
+// Rounds toward zero, and sets the last bit if the result is inexact. Rounding that result again to
+// a narrower type then gives the same bits as rounding the original value directly.
 template <typename From>
 float RoundToOdd(From value) {
   using Wide = std::conditional_t<std::is_floating_point_v<From>, double, Exact>;
@@ -108,7 +121,7 @@ float RoundToOdd(From value) {
   return std::bit_cast<float>((std::bit_cast<uint32_t>(nearest) - overshoot) | 1);
 }
 
-// Returns false unless every value survives.
+// Returns false if a value does not fit an integer type exactly, or would become infinite.
 template <typename From, typename To>
 bool CastNative(const std::byte* in, std::byte* out, int64_t count) {
   bool fits = true;
@@ -169,6 +182,7 @@ bool TryCast(DType from, DType to, const std::byte* in, std::byte* out, int64_t 
 
 void CastElements(DType from, DType to, const std::byte* in, std::byte* out, int64_t count) {
   if (TryCast(from, to, in, out, count)) return;
+  // Find the first value that does not fit, to show it in the error.
   while (TryCast(from, to, in, out, 1)) in += ElementBytes(from);
   double value = 0;
   TryCast(from, DType::kFloat64, in, reinterpret_cast<std::byte*>(&value), 1);

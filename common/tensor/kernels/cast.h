@@ -7,7 +7,7 @@
 
 namespace pdconv {
 
-// The cast of Apply(), between two real types.
+// Casts between two real types, with the rounding and the errors that Apply() describes.
 void CastElements(DType from, DType to, const std::byte* in, std::byte* out, int64_t count);
 
 }  // namespace pdconv

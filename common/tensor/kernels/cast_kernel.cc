@@ -1,5 +1,5 @@
-// Highway's own bfloat16 truncates, and its float16 is inexact without F16C, so both are done here
-// in integer operations, which give the same bits on every instruction set.
+// Highway's conversion to bfloat16 truncates, and its conversion to float16 is inexact on CPUs
+// without F16C. So both are done here on the bits, with the same result on every instruction set.
 #include "common/tensor/kernels/cast_kernel.h"
 
 #include <cstring>
@@ -15,7 +15,7 @@ namespace {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
-// Signed lanes, since every instruction set can compare those.
+// The lanes are signed, because every instruction set can compare signed integers.
 using Words = hn::ScalableTag<int32_t>;
 using Floats = hn::RebindToFloat<Words>;
 using Halves = hn::Rebind<uint16_t, Words>;
@@ -48,7 +48,7 @@ struct BFloat16 {
   static HWY_INLINE Bits Narrow(Bits single, Bits magnitude) {
     const Bits rounded =
         hn::Or(RoundOff<16>(hn::Min(magnitude, Splat(kInfinity))), SignOfHalf(single));
-    // All ones is the NaN of PyTorch's vector code.
+    // NaN becomes all ones, as it does in PyTorch's vectorized code.
     return hn::IfThenElse(hn::Gt(magnitude, Splat(kInfinity)), Splat(0xffff), rounded);
   }
 };
@@ -70,7 +70,9 @@ struct Float16 {
   }
 
   static HWY_INLINE Bits Narrow(Bits single, Bits magnitude) {
-    // One unit in the last place of 0.5 is float16's least subnormal, so the addition rounds.
+    // The spacing of floats just above 0.5 equals float16's smallest subnormal. Adding 0.5
+    // therefore rounds a tiny value to a float16 subnormal, which the low bits of the sum then
+    // hold.
     const auto point_five = hn::Set(Floats(), 0.5F);
     const Bits subnormal =
         hn::Sub(hn::BitCast(Words(), hn::Add(hn::BitCast(Floats(), magnitude), point_five)),

@@ -1,5 +1,6 @@
-// The two functions that Highway's dispatch asks of its library. We use its headers alone, because
-// loading the library calibrates a timer, which takes longer than converting a small model.
+// Defines the two functions that Highway's dynamic dispatch needs from its library. We use only
+// Highway's headers, because loading its library calibrates a timer, which takes longer than
+// converting a small model.
 #include <hwy/targets.h>
 
 #if HWY_ARCH_X86

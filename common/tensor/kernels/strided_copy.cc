@@ -1,8 +1,7 @@
-// A block is halved until its input fits in memory, and then fetched in the cheapest way:
-//   - long runs that need no change are read straight into place;
-//   - a dense range is mapped, and rearranged from the page cache;
-//   - thin strips of very long rows are read row by row, since mapping them would map the rows
-//   whole.
+// A block is halved until its input fits in memory, and is then fetched in the cheapest way:
+//   - Long runs that need no change are read straight into the destination.
+//   - A dense range is mapped, and rearranged directly from the page cache.
+//   - Thin strips of very long rows are read row by row, since a mapping would take in whole rows.
 #include "common/tensor/kernels/strided_copy.h"
 
 #include <algorithm>
@@ -18,11 +17,12 @@ constexpr int64_t kNestedGatherBytes = 128 * kKiB;
 constexpr int64_t kConvertBytes = 256 * kKiB;
 // Reading through a gap this long costs about as much as another system call.
 constexpr int64_t kMaxGapBytes = 4 * kKiB;
-// Mapping a gap is cheaper, but a thin strip means that its rows are mapped again and again.
+// Mapping a gap costs less than reading it, so longer gaps are allowed. But each thin strip of a
+// matrix maps the same rows again, so a gap may be only so many times as long as the strip is wide.
 constexpr int64_t kMaxMappedGapBytes = 32 * kKiB;
 constexpr int64_t kMaxMappedGapInStrips = 32;
 constexpr int64_t kMinDirectRunBytes = 8 * kKiB;
-// Halving stops short of output runs that would waste most of their cache lines.
+// Halving avoids output runs shorter than this, which would waste most of their cache lines.
 constexpr int64_t kMinOutputRunBytes = 512;
 
 // A buffer that a thread allocates on first use and keeps.
@@ -37,7 +37,7 @@ class LazyBuffer {
   std::unique_ptr<std::byte[]> bytes_;
 };
 
-// The gather buffer of the innermost copy on this thread.
+// Gives each level of nested copies on this thread its own buffer to gather input in.
 class GatherLevel {
  public:
   GatherLevel() : level_(depth++) {}
@@ -54,7 +54,8 @@ class GatherLevel {
   int level_;
 };
 
-// A simplified block's input as runs that are each worth one read.
+// Divides the input of a simplified block into `count` runs of `length` bytes. A run may include
+// gaps of up to `max_gap` bytes, and is fetched with one read.
 struct InputRuns {
   size_t outer_rank;  // The leading axes, which step from run to run.
   int64_t length;
@@ -71,7 +72,8 @@ struct InputRuns {
   }
 };
 
-// Gives the leading `rank` axes of `dims` the strides of C order on one side.
+// Gives the leading `rank` axes of `dims` the strides of C order, on the source side or on the
+// destination side.
 void Compact(Block::Dims& dims, size_t rank, int64_t Block::Dim::* side, int64_t unit) {
   while (rank-- > 0) {
     dims[rank].*side = unit;
@@ -97,7 +99,8 @@ class Copier {
     const int64_t gap = std::min(runs.length, kMaxMappedGapBytes) * kMaxMappedGapInStrips;
     const InputRuns dense(block, from_unit_, std::clamp(gap, kMaxGapBytes, kMaxMappedGapBytes));
     if (mappable_ && dense.count == 1) {
-      // Only the outermost axis shortens the range; cutting another would map it twice.
+      // Cut the outermost axis. Cutting any other would leave both halves spanning the whole range,
+      // so that it would be mapped twice.
       if (dense.length > kMaxMappedBytes) return CopyHalves(block, 0);
       mappable_ = source_.VisitMapped(block.from, dense.length, [&](const std::byte* bytes) {
         Place(bytes, {0, block.to, block.dims});
@@ -137,14 +140,15 @@ class Copier {
     Place(gather_.buffer(), gathered);
   }
 
-  // From memory to the destination.
+  // Copies a block whose input is now in memory to its destination, converting it if needed.
   void Place(const std::byte* base, const Block& block) const {
     if (ops_.empty()) return CopyBlock(base, block, to_unit_);
     if (block.element_count() <= kConvertBytes / widest_unit_) return Convert(base, block);
     for (const Block& half : Halve(block, AxisToCut(block, /*by_input=*/false))) Place(base, half);
   }
 
-  // Only the block's own elements are converted: a value beside them must not fail a cast.
+  // Only the block's own elements are converted, because an unrelated value that lies between them
+  // must not make a cast fail.
   void Convert(const std::byte* base, const Block& block) const {
     thread_local std::array<LazyBuffer, 2> buffers;
     std::byte* current = buffers[0].Get(kConvertBytes);
@@ -173,7 +177,8 @@ class Copier {
     CopyBlock(current, packed, to_unit_);
   }
 
-  // The outermost axis whose halves leave long output runs. With `by_input`, it must span input.
+  // Returns the outermost axis that can be halved without making the output runs too short. With
+  // `by_input`, axes of stride 0 are passed over, since halving one does not shrink the input.
   size_t AxisToCut(const Block& block, bool by_input) const {
     size_t axis = 0;
     for (size_t next = block.dims.size(); next-- > 0;) {

@@ -17,7 +17,8 @@ namespace {
 namespace hn = hwy::HWY_NAMESPACE;
 
 constexpr int64_t kLineBytes = 64;
-// A panel is transposed in the cache and then streamed out, a long run to each output row.
+// A large matrix is cut into panels. Each is transposed into a buffer that fits in the cache, and
+// then streamed out, with one long run going to each row of the output.
 constexpr int64_t kPanelRunBytes = 1024;
 constexpr int64_t kPanelPitch = kPanelRunBytes + kLineBytes;
 constexpr int64_t kPanelColumns = 256;
@@ -55,7 +56,7 @@ void TransposeCached(const Transposition& matrix) {
 
 #else
 
-// A vector whose 16-byte blocks come from addresses `step` apart.
+// Loads a vector whose 16-byte blocks come from addresses that are `step` apart.
 template <typename D>
 HWY_INLINE hn::Vec<D> LoadBlocks(D tag, const std::byte* from, [[maybe_unused]] int64_t step) {
   constexpr int64_t kBlocks = hn::MaxLanes(D()) * sizeof(hn::TFromD<D>) / 16;
@@ -69,8 +70,9 @@ HWY_INLINE hn::Vec<D> LoadBlocks(D tag, const std::byte* from, [[maybe_unused]] 
   }
 }
 
-// Transposes a vector's worth of rows by 16 bytes of columns. The loads place each block, so the
-// shuffles stay within blocks, where they are cheap on every instruction set.
+// Transposes a tile that has as many rows as a vector has lanes, and 16 bytes of columns. The loads
+// put each 16-byte block in its final place, so no shuffle has to cross blocks. Shuffles within a
+// block are cheap on every instruction set.
 template <typename D>
 HWY_INLINE void TransposeTile(D tag, const std::byte* from, int64_t from_pitch, std::byte* to,
                               int64_t to_pitch) {
@@ -99,7 +101,8 @@ HWY_INLINE void TransposeTile(D tag, const std::byte* from, int64_t from_pitch, 
   }
 }
 
-// Needs at least one whole tile. The last tiles overlap their neighbours rather than leave an edge.
+// The matrix must hold at least one whole tile. The last tile in each direction overlaps its
+// neighbour, so that no ragged edge is left.
 template <typename D>
 void TransposeTiles(D tag, const Transposition matrix) {
   constexpr int64_t kUnit = sizeof(hn::TFromD<D>);
@@ -110,8 +113,8 @@ void TransposeTiles(D tag, const Transposition matrix) {
     const std::byte* from = matrix.from + row * matrix.from_pitch;
     for (int64_t next_column = 0; next_column < matrix.columns; next_column += kColumns) {
       const int64_t column = std::min(next_column, matrix.columns - kColumns);
-      // The hardware cannot foresee the jump to the next rows. Four tiles share a cache line, so
-      // each fetches a quarter of the rows.
+      // The CPU's prefetcher cannot predict the jump to the next rows, so prefetch them here. Four
+      // tiles in a row share each cache line, so each tile prefetches a quarter of the rows.
       const int64_t ahead = kRows + next_column / kColumns % 4 * (kRows / 4);
       for (int64_t line = 0; line < kRows / 4; ++line) {
         __builtin_prefetch(from + (ahead + line) * matrix.from_pitch + column * kUnit / 64 * 64, 0,
@@ -136,7 +139,8 @@ void TransposeCached(const Transposition& matrix) {
 
 #endif
 
-// Whole cache lines bypass the cache, which saves reading them first.
+// Copies a run, and writes its whole cache lines with streaming stores. Those bypass the cache, so
+// the CPU need not read each line before overwriting it.
 void StreamRun(const std::byte* from, std::byte* to, int64_t length) {
   const hn::ScalableTag<uint32_t> tag;
   const auto step = static_cast<int64_t>(hn::Lanes(tag) * sizeof(uint32_t));

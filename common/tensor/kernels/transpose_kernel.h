@@ -5,7 +5,8 @@
 
 namespace pdconv {
 
-// A matrix of `rows` x `columns` and the place for its transpose. Pitches are in bytes.
+// A matrix of `rows` x `columns`, and the place for its transpose. A pitch is the distance in bytes
+// from one row to the next.
 struct Transposition {
   const std::byte* from;
   int64_t from_pitch;
@@ -15,7 +16,7 @@ struct Transposition {
   int64_t columns;
 };
 
-// For elements of 1, 2, 4 or 8 bytes, with any alignment. Uses the CPU's widest vectors.
+// Transposes elements of 1, 2, 4 or 8 bytes, at any alignment, with the CPU's widest vectors.
 void TransposeMatrix(const Transposition& matrix, int64_t unit);
 
 }  // namespace pdconv

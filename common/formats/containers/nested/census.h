@@ -9,15 +9,17 @@
 
 namespace pdconv {
 
-// Counts the tensors under every table, visiting each table once. Later walks can then skip what
-// holds none, never follow a cycle, and know that a small file names too many before naming any.
+// Counts the tensors under every table of a tree, visiting each table only once. With those counts,
+// later walks can skip the tables that hold no tensors and avoid cycles. They can also refuse a
+// small file whose shared tables would yield too many names, before making any of the names.
 class Census {
  public:
   struct Child {
     std::string_view key;
     Tree::Node node;
     Tree::Role role;
-    // A tensor counts once for each path to it. Saturates far above kMaxTensors.
+    // The number of tensors at or under the child. A tensor counts once for each path that leads to
+    // it. The count saturates far above kMaxTensors.
     uint64_t tensors;
   };
 
@@ -26,15 +28,18 @@ class Census {
   const Tree& tree() const { return tree_; }
   const Child& root() const { return root_; }
 
-  // Visits every child, within the limits on visits and, when `visit` recurses, on depth.
+  // Visits every child of `table`. Enforces the limit on visits and, if `visit` recurses, the limit
+  // on depth.
   void Visit(Tree::Node table, const Tree::ChildVisitor& visit);
-  // The same for the children that are or hold tensors, except links back up.
+  // Like Visit(), but only for the children that are tensors or hold some. A child that links back
+  // to an ancestor is skipped.
   void ForEachChild(Tree::Node table, const std::function<void(const Child&)>& visit);
 
  private:
   struct Tally {
     uint32_t tensors = 0;
-    // When its count was finished, from 1. A child that finished after its parent is an ancestor.
+    // The position of this table, from 1, in the order in which counts were finished. A child that
+    // finished after its parent must be one of the parent's ancestors.
     uint32_t order = 0;
   };
 

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <ranges>
 
 #include "common/base/text.h"
 #include "common/formats/containers/nested/census.h"
@@ -11,8 +12,8 @@ namespace {
 
 enum class Optimizers { kTake, kSkip };
 
-// Gathers the tensors whose paths start with a prefix. Paths have a dot after each key, so a prefix
-// may end inside a dotted key as well as at a table.
+// Gathers the tensors whose paths start with a prefix. A path has a dot after each key, so the
+// prefix may end at a table, or at a dot inside a key such as "encoder.fc.weight".
 class Collector {
  public:
   Collector(Census& census, std::string prefix, Optimizers optimizers)
@@ -90,9 +91,8 @@ Table TakeWeights(Census& census) {
 
 [[noreturn]] void RefuseSelection(Census& census, std::string_view select) {
   const std::vector<TensorGroup> groups = SurveyGroups(census);
-  std::vector<const TensorGroup*> all;
-  all.reserve(groups.size());
-  for (const TensorGroup& group : groups) all.push_back(&group);
+  const auto all = groups | std::views::transform([](const TensorGroup& group) { return &group; }) |
+                   std::ranges::to<std::vector>();
   Refuse("it has no tensors under {}; it has {}, so change or leave out --select", Quote(select),
          ListGroups(all));
 }

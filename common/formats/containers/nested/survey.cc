@@ -21,7 +21,7 @@ bool Mentions(std::string_view text, std::initializer_list<std::string_view> wor
 
 bool IsStateDictKey(std::string_view key) {
   static constexpr std::array kKeys = {"model", "model_state", "module", "net", "network"};
-  return key.ends_with("state_dict") || std::ranges::find(kKeys, key) != kKeys.end();
+  return key.ends_with("state_dict") || std::ranges::contains(kKeys, key);
 }
 
 // `path` has a dot after each key.
@@ -54,15 +54,16 @@ class Surveyor {
     if (IsOptimizerState(census_, table)) {
       return groups_.push_back({path, table.node, Likeness::kOptimizer, table.tensors});
     }
-    // The root may pass the limit on account of its optimizer state.
+    // The root is exempt, because its count includes optimizer state that will be left out.
     if (!path.empty()) CheckTensorCount(table.tensors);
     TensorGroup group{.path = path, .node = table.node};
     census_.ForEachChild(table.node, [&](const Census::Child& child) {
-      const bool dotted = child.key.find('.') != std::string_view::npos;
+      const bool dotted = child.key.contains('.');
       if (child.role == Tree::Role::kTensor) {
         Add(group, child, dotted);
       } else if (dotted && group.likeness == Likeness::kStateDict) {
-        group.tensors += child.tensors;  // A layer's packed parameters or extra state.
+        // A table inside a state dict is a layer's packed parameters or extra state.
+        group.tensors += child.tensors;
       } else {
         Survey(child, PathOf(path, child.key));
       }
@@ -106,7 +107,7 @@ std::string SelectionOf(std::string_view path) {
   return std::string(path.empty() ? "." : path.substr(0, path.size() - 1));
 }
 
-// The path of the innermost table that holds them all.
+// Returns the path of the innermost table that holds all the groups.
 std::string_view CommonPath(const std::vector<const TensorGroup*>& groups) {
   std::string_view common = groups.front()->path;
   for (const TensorGroup* group : groups) {
@@ -157,14 +158,15 @@ bool IsOptimizerState(Census& census, const Census::Child& child) {
 const TensorGroup* ChooseWeights(const std::vector<TensorGroup>& groups) {
   const Likeness best = std::ranges::max_element(groups, {}, &TensorGroup::likeness)->likeness;
   const bool has_optimizer =
-      std::ranges::count(groups, Likeness::kOptimizer, &TensorGroup::likeness) > 0;
+      std::ranges::contains(groups, Likeness::kOptimizer, &TensorGroup::likeness);
   if (best <= Likeness::kScalars && has_optimizer) {
     Refuse(
         "it holds an optimizer's state and no model weights; pass the model's file, or take every "
         "tensor anyway with --select .");
   }
   if (best <= Likeness::kScalars) return nullptr;
-  // Beside a sure table of weights, a curve of losses or a list of class counts is no rival.
+  // If one group is surely a state dict, plain arrays such as a loss curve or a list of class
+  // counts do not compete with it.
   const Likeness least = best == Likeness::kStateDict ? Likeness::kWeights : Likeness::kArrays;
   std::vector<const TensorGroup*> rivals;
   for (const TensorGroup& group : groups) {

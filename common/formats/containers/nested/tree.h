@@ -9,10 +9,11 @@
 
 namespace pdconv {
 
-// A format's view of its nested objects. They may be shared, cyclic and of any depth.
+// The interface through which a format presents its nested objects. They may be shared, cyclic and
+// of any depth.
 class Tree {
  public:
-  // Equal for two references to one object.
+  // Identifies an object. Two references to the same object have the same node.
   using Node = uint64_t;
   using ChildVisitor = std::function<void(std::string_view key, Node child)>;
 
@@ -28,20 +29,23 @@ class Tree {
   virtual Role RoleOf(Node node) const = 0;
   // Visits a table's children in order. The visitor may call back into the tree.
   virtual void ForEachChild(Node table, const ChildVisitor& visit) const = 0;
-  // A tensor's entry, without its name. `owner` is the table in which it was found under `key`; a
-  // tensor at the root is its own owner.
+  // Returns a tensor's entry, without its name. `owner` is the table in which the tensor was found
+  // under `key`. A tensor at the root is its own owner.
   virtual Entry Describe(Node tensor, Node owner, std::string_view key) const = 0;
 };
 
-// The tensors that `options` ask for, named by their keys joined with dots, with a note on what
-// was chosen and left out. A tensor at the root is named "tensor". Selecting "." takes everything.
-// Refuses several tables of weights when none is selected, and enforces the limits on depth,
-// visits and tensors. The table is empty if there are no tensors. Its layout is the caller's to
-// set.
+// Returns the tensors that `options` ask for, each named by its keys joined with dots. Notes in the
+// table say what was chosen and what was left out. A tensor at the root is named "tensor", and
+// selecting "." takes everything. The table is empty if there are no tensors, and the caller must
+// set its layout.
+//
+// Refuses a tree with several tables of weights if none is selected, and enforces the limits on
+// depth, visits and tensors.
 Table SelectTable(const Tree& tree, Tree::Node root, const ReadOptions& options,
                   const Inputs& inputs);
 
-// The same selection for a format without nesting: keeps the names under "SELECT.", less that.
+// Applies `options.select` to a format that has no nesting. Only the names that start with
+// "SELECT." remain, and that prefix is removed from them.
 void SelectByPrefix(Table& table, const ReadOptions& options);
 
 }  // namespace pdconv

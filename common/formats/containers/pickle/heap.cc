@@ -1,6 +1,7 @@
 #include "common/formats/containers/pickle/heap.h"
 
 #include <cstring>
+#include <utility>
 
 #include "common/base/error.h"
 #include "common/base/limits.h"
@@ -42,7 +43,7 @@ Word Heap::NewNode(Kind kind, size_t number, std::span<const std::byte> fields, 
   const auto word = static_cast<Word>(next_address_ << kTagBits);
   next_address_ += words;
   Word* node = Node(word);
-  *node = static_cast<Word>(number << kNumberShift) | flags | static_cast<Word>(kind);
+  *node = static_cast<Word>(number << kNumberShift) | flags | std::to_underlying(kind);
   if (!fields.empty()) std::memcpy(node + 1, fields.data(), fields.size());
   return word;
 }
@@ -88,7 +89,8 @@ void Heap::CountLooks(size_t looks) const {
   }
 }
 
-// An object's number is 0 until it is given something, and then its additions' index plus one.
+// The number in an object's header is 0 until something is added to the object. From then on it is
+// the object's index in `additions_`, plus one.
 Heap::Additions& Heap::AdditionsOf(Word object) {
   if (NumberOf(object) == 0) {
     additions_.emplace_back();

@@ -16,11 +16,12 @@ enum class Kind : uint8_t {
   kNone,
   kBool,
   kInt,
-  kFloat,  // Integers past 64 bits too. No reader needs their values, so none is kept.
+  // This includes integers past 64 bits. No reader needs such values, so they are not stored.
+  kFloat,
   kText,
   kBytes,
-  kTuple,  // Frozen sets too.
-  kList,   // Sets too.
+  kTuple,  // This includes frozen sets.
+  kList,   // This includes sets.
   kDict,
   kGlobal,      // A class or function, by name.
   kObject,      // A call, with the state, items and pairs that its result was then given.
@@ -30,7 +31,7 @@ enum class Kind : uint8_t {
 // A small integer, a constant, or the address of a node in a heap.
 using Word = uint32_t;
 
-// A string that was left in the file.
+// The position of a long string, which stays in the file instead of being copied to the heap.
 struct Span {
   enum class Spelling : uint8_t {
     kRaw,
@@ -44,9 +45,9 @@ struct Span {
   Spelling spelling;
 };
 
-// Owns the objects of the pickles in one source; read them through Value. A checkpoint may hold
-// millions, so they are packed in 32-bit words: a header with the kind, and then the fields.
-// For one thread.
+// Owns the objects of the pickles in one source. Use Value to read them. A checkpoint may hold
+// millions of objects, so they are packed into 32-bit words: each node is a header word with its
+// kind, followed by its fields. A heap is for one thread.
 class Heap {
  public:
   static constexpr Word kNone = 0b0010;
@@ -54,7 +55,7 @@ class Heap {
   static constexpr Word kTrue = 0b1010;
   static constexpr Word kEmptyTuple = 0b1110;
   static constexpr Word kFloat = 0b10010;
-  // Longer strings are spans.
+  // A longer string is stored as a Span.
   static constexpr size_t kMaxShortString = 255;
 
   explicit Heap(SourcePtr source) : source_(std::move(source)) {}
@@ -67,15 +68,15 @@ class Heap {
   Word NewShortString(Kind kind, std::string_view bytes);
   Word NewSpan(Kind kind, const Span& span);
   Word NewTuple(std::span<const Word> items);
-  // An empty list or dict.
+  // Makes an empty list or dict.
   Word NewContainer(Kind kind);
-  // A global (module, name), an object (callable, args) or a persistent reference (id).
+  // Makes a global (module, name), an object (callable, args) or a persistent reference (id).
   Word NewRecord(Kind kind, std::initializer_list<Word> fields);
 
   // Every class and function that the pickles name.
   std::span<const Word> globals() const { return globals_; }
-  // Shared objects can make a small pickle take any time to read, so each look at an item or a pair
-  // is counted. Fails with kInvalid past the limit.
+  // By sharing objects, a small pickle can make a reader take any amount of time. So every look at
+  // an item or a pair is counted here, and this fails with kInvalid past the limit.
   void CountLooks(size_t looks) const;
 
   // Each fails with kInvalid if `target` is not of a kind that takes it.
@@ -91,19 +92,19 @@ class Heap {
     return word == kEmptyTuple ? Kind::kTuple : Kind::kBool;
   }
 
-  // The caller has checked the kind.
+  // For these, the caller must have checked the word's kind.
   int64_t IntOf(Word word) const;
   Word FieldOf(Word record, size_t index) const { return Node(record)[1 + index]; }
   Word StateOf(Word object) const;
   Span SpanOf(Word string) const;
 
-  // These are empty for a word that has no such thing.
+  // These return nothing for a word of another kind.
   std::optional<std::string_view> ShortStringOf(Word word) const;
   std::span<const Word> ItemsOf(Word word) const;
   std::span<const Word> PairsOf(Word word) const;
 
  private:
-  // What an object was given after its call.
+  // The state, items and pairs that an object was given after the call that made it.
   struct Additions {
     Word state = kNone;
     Word list = kNone;
@@ -124,7 +125,7 @@ class Heap {
     const size_t address = word >> kTagBits;
     return &chunks_[address / kChunkWords][address % kChunkWords];
   }
-  // The header's number: a length or an index.
+  // Returns the number in a node's header, which is a length or an index, depending on the kind.
   size_t NumberOf(Word word) const { return *Node(word) >> kNumberShift; }
 
   Word NewNode(Kind kind, size_t number, std::span<const std::byte> fields, Word flags = 0);

@@ -1,24 +1,14 @@
 #include "common/formats/containers/pickle/literals.h"
 
-#include <charconv>
-#include <optional>
-
 #include "common/base/error.h"
 #include "common/base/sizes.h"
+#include "common/base/text.h"
 #include "common/formats/containers/pickle/payload.h"
 
 namespace pdconv::pickle {
 namespace {
 
 constexpr uint64_t kMaxNumberBytes = 8 * kKiB;
-
-template <typename T>
-std::optional<T> ParseWhole(std::string_view text) {
-  T value{};
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
-  if (error != std::errc() || end != text.end()) return std::nullopt;
-  return value;
-}
 
 }  // namespace
 
@@ -53,7 +43,7 @@ Word Literals::IntLine() {
   if (line == "00") return Heap::kFalse;
   if (line == "01") return Heap::kTrue;
   if (line.ends_with('L')) line.pop_back();
-  if (const auto value = ParseWhole<int64_t>(line)) return heap_.NewInt(*value);
+  if (const auto value = ParseInteger<int64_t>(line)) return heap_.NewInt(*value);
   if (line.find_first_not_of("-0123456789") != std::string::npos) {
     RefusePickle(reader_, "has a bad integer");
   }
@@ -94,12 +84,12 @@ Word Literals::TextLine() {
 
 Word Literals::NameLine() {
   const std::string line = reader_.ReadLine(4 * kKiB);
-  // TorchScript's module names grow with nesting, and only their start is ever looked at.
+  // Long names are cut. TorchScript's module names grow with nesting, but only their start is used.
   return heap_.NewShortString(Kind::kText, line.substr(0, Heap::kMaxShortString));
 }
 
 uint64_t Literals::IndexLine() {
-  const auto index = ParseWhole<uint64_t>(reader_.ReadLine(kMaxNumberBytes));
+  const auto index = ParseInteger<uint64_t>(reader_.ReadLine(kMaxNumberBytes));
   if (!index) RefusePickle(reader_, "has a bad memo index");
   return *index;
 }

@@ -1,4 +1,4 @@
-// The operands of the opcodes that push a number, a string or a name.
+// Reads the operands of the opcodes that push a number, a string or a name.
 #pragma once
 
 #include <cstdint>
@@ -8,17 +8,17 @@
 
 namespace pdconv::pickle {
 
-// Each consumes one operand from `reader`.
+// Each method consumes one operand from the reader.
 class Literals {
  public:
   Literals(ByteReader& reader, Heap& heap) : reader_(reader), heap_(heap) {}
 
-  // A string after its length, which is a `Length`.
+  // Reads a length of type `Length`, and then a string of that length.
   template <typename Length>
   Word Counted(Kind kind) {
     return String(kind, reader_.Read<Length>());
   }
-  // A two's complement integer of `length` bytes.
+  // Reads a two's complement integer of `length` bytes.
   Word Long(uint64_t length);
   Word Float(uint64_t length);
 
@@ -39,7 +39,7 @@ class Literals {
   Heap& heap_;
 };
 
-// Fails with kInvalid, saying where `reader` stands.
+// Fails with kInvalid, and gives the reader's position in the message.
 [[noreturn]] void RefusePickle(const ByteReader& reader, std::string_view fault);
 
 }  // namespace pdconv::pickle

@@ -32,7 +32,7 @@ class Machine {
   }
 
  private:
-  // Marks a slot of the memo that nothing was put in. No word has both tag bits set.
+  // Marks an unused slot of the memo. No real word has both tag bits set.
   static constexpr Word kUnset = ~Word{0};
 
   void Step(Opcode opcode) {
@@ -125,7 +125,7 @@ class Machine {
 
   void Push(Word word) { stack_.push_back(word); }
 
-  // Where the last `count` words of the stack start.
+  // Returns the index at which the last `count` words of the stack start.
   size_t Last(size_t count) const {
     const size_t floor = marks_.empty() ? 0 : marks_.back();
     if (stack_.size() < floor + count) RefusePickle(reader_, "takes from an empty stack");
@@ -176,7 +176,8 @@ class Machine {
   void Put(uint64_t index) {
     const Word word = stack_[Last(1)];
     if (index == memo_.size()) return memo_.push_back(word);
-    // Picklers number objects as they go, so the memo never outgrows the pickle.
+    // Picklers number objects in order, so a real index is never far past the number of opcodes so
+    // far. Refusing others keeps a tiny pickle from making a huge memo.
     if (index > opcodes_ + UINT8_MAX) RefusePickle(reader_, "has a memo index out of range");
     if (index > memo_.size()) memo_.resize(index + 1, kUnset);
     memo_[index] = word;
@@ -199,7 +200,7 @@ class Machine {
     Push(heap_.NewRecord(Kind::kGlobal, {Pop(), name}));
   }
 
-  // A class known only by a number in the writer's registry.
+  // Pushes a class that the pickle names only by a number in its writer's extension registry.
   void Extension(uint64_t code_bytes) {
     reader_.Skip(code_bytes);
     Push(heap_.NewRecord(Kind::kGlobal, {Heap::kNone, Heap::kNone}));

@@ -9,11 +9,12 @@
 
 namespace pdconv::pickle {
 
-// Sees each persistent id, and may give a value to stand in place of the reference.
+// Is called with each persistent id, and may return a value to use in place of the reference.
 using Resolver = std::function<std::optional<Value>(Value id)>;
 
-// Interprets one pickle of protocol 0 to 5 into `heap`, and leaves `reader`, which reads the heap's
-// source, just after it. Nothing is imported or run, and long strings are skipped, not read.
+// Interprets one pickle of protocol 0 to 5, puts its objects in `heap`, and returns its root.
+// `reader` must read the heap's source, and is left just after the pickle. Nothing is imported or
+// run, and long strings are skipped rather than read.
 Value Load(ByteReader& reader, Heap& heap, const Inputs& inputs, const Resolver& resolve = {});
 
 }  // namespace pdconv::pickle

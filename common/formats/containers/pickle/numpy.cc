@@ -52,7 +52,8 @@ std::optional<DType> DTypeOfCode(std::string_view code, UInt16Means uint16) {
   return std::nullopt;
 }
 
-// Protocol 5 writes an array that is a permutation of a contiguous one with order "K" and its axes.
+// If an array is a permutation of a contiguous one, protocol 5 stores the contiguous one, with the
+// order "K" and the permutation. This applies the permutation.
 Tensor RestoreAxes(const Tensor& stored, Value array) {
   if (array.name() != "_frombuffer" || !array.args()[3].Equals("K") || array.args().size() < 5) {
     return stored;

@@ -22,8 +22,8 @@ constexpr uint64_t kPieceBytes = 256 * kKiB;
   Refuse("its pickle spells bytes wrongly; it is damaged, so save or fetch it again");
 }
 
-// Protocol 2 writes byte N as the UTF-8 of U+00NN. Weights are random bytes, on which a branch
-// would be mispredicted half the time, so the loop has none.
+// Protocol 2 writes byte 0xNN as the UTF-8 of U+00NN. Weights are close to random bytes, so a
+// branch on their values would be mispredicted half the time. That is why the inner loop has none.
 void DecodeLatin1(const Source& text, const Sink& sink) {
   std::vector<uint8_t> piece(std::min(text.size(), kPieceBytes));
   unsigned previous = 0;

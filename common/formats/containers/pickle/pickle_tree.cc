@@ -10,7 +10,8 @@ bool HasChildren(Value value) {
 }
 
 void VisitChild(Value key, size_t position, Value child, const Tree::ChildVisitor& visit) {
-  // Nothing is ever named after a number or a string, so its key is not worth spelling.
+  // A child such as a number or a string can hold no tensor, so no name will ever include its key.
+  // Skip the work of making one.
   if (!HasChildren(child) && child.kind() != Kind::kPersistent) return visit({}, child.word());
   if (const auto text = key.heap().ShortStringOf(key.word())) return visit(*text, child.word());
   if (key.is_string()) return visit(key.AsText(), child.word());
@@ -28,7 +29,8 @@ void VisitItems(Value table, const Tree::ChildVisitor& visit) {
   for (size_t i = 0; i < table.size(); ++i) VisitChild(no_key, i, table[i], visit);
 }
 
-// Subclasses of dict such as EasyDict have each pair as an attribute too.
+// Some subclasses of dict, such as EasyDict, also store each pair as an attribute. Visiting both
+// would list every tensor twice.
 bool StateRepeatsPairs(Value object) {
   const std::span<const Word> pairs = object.heap().PairsOf(object.word());
   const std::span<const Word> attributes = object.heap().PairsOf(object.state().word());
@@ -39,7 +41,8 @@ bool StateRepeatsPairs(Value object) {
   return true;
 }
 
-// Attributes are an object's children. Any other state is a child of its own.
+// If an object's state is its attributes, they are visited as its children. Any other state is
+// visited as a single child named "state".
 void VisitState(Value state, const Tree::ChildVisitor& visit) {
   const bool has_slots = state.kind() == Kind::kTuple && state.size() == 2 &&
                          (state[0].is_none() || state[0].kind() == Kind::kDict) &&

@@ -5,8 +5,8 @@
 
 namespace pdconv::pickle {
 
-// A pickle as a Tree whose nodes are words. Dicts, sequences and objects of any class are tables.
-// A format overrides RoleOf() and Describe() to say what its tensors are.
+// Presents a pickle as a Tree whose nodes are heap words. Dicts, sequences and objects of any class
+// are tables. A format overrides RoleOf() and Describe() to say which objects are its tensors.
 class PickleTree : public Tree {
  public:
   explicit PickleTree(const Heap& heap) : heap_(heap) {}

@@ -1,6 +1,7 @@
 #include "common/formats/containers/pickle/value.h"
 
 #include <array>
+#include <utility>
 
 #include "common/base/error.h"
 #include "common/base/limits.h"
@@ -15,7 +16,7 @@ std::string_view KindName(Kind kind) {
   static constexpr std::array<std::string_view, 12> kNames = {
       "None",    "a bool", "an integer", "a float", "text",      "bytes",
       "a tuple", "a list", "a dict",     "a class", "an object", "a storage"};
-  return kNames.at(static_cast<size_t>(kind));
+  return kNames.at(std::to_underlying(kind));
 }
 
 }  // namespace

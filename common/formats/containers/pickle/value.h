@@ -10,8 +10,9 @@
 
 namespace pdconv::pickle {
 
-// A handle on one unpickled object, valid as long as its heap. It is inert data: a call is a record
-// of what would have been called. Asking a value for what it is not fails with kInvalid.
+// A handle on one unpickled object, valid for as long as its heap. It is inert data: a call is only
+// a record of what Python would have called. Using an accessor on a value of the wrong kind fails
+// with kInvalid, unless its comment says otherwise.
 class Value {
  public:
   using PairVisitor = std::function<void(Value key, Value value)>;
@@ -19,46 +20,48 @@ class Value {
   Value(const Heap& heap, Word word) : heap_(&heap), word_(word) {}
 
   const Heap& heap() const { return *heap_; }
-  // Equal for two references to one object.
+  // Two references to the same object have the same word.
   Word word() const { return word_; }
   Kind kind() const { return heap_->KindOf(word_); }
 
   bool is_none() const { return word_ == Heap::kNone; }
-  // Text or bytes, since Python 2's strings are bytes.
+  // Both text and bytes count, since Python 2's strings are bytes.
   bool is_string() const { return kind() == Kind::kText || kind() == Kind::kBytes; }
   bool is_sequence() const { return kind() == Kind::kTuple || kind() == Kind::kList; }
 
-  // Of an integer or a bool.
+  // Accepts an integer or a bool.
   int64_t AsInt() const;
-  // Of a string of at most 1 MiB. payload.h has those that hold tensors.
+  // Accepts a string of at most 1 MiB. Use payload.h for the strings that hold tensors.
   std::string AsText() const;
-  // Of a sequence of at most kMaxRank integers, or a torch.Size.
+  // Accepts a sequence of at most kMaxRank integers, or a torch.Size.
   std::vector<int64_t> AsInts() const;
   // Whether this is that string. Never fails.
   bool Equals(std::string_view text) const;
 
-  // Of a tuple, a list, or the items appended to an object.
+  // These give the items of a tuple or a list, or the items appended to an object. Any other value
+  // has a size of 0.
   size_t size() const;
   Value operator[](size_t index) const;
 
-  // The pairs of a dict, an OrderedDict or any other subclass of dict. Other values have none.
+  // Visits the pairs of a dict, an OrderedDict or another subclass of dict. Other values have none.
   void ForEachPair(const PairVisitor& visit) const;
-  // The value under a string key, or None. Takes time in proportion to the pairs.
+  // Returns the value under a string key, or None. This is a linear search.
   Value Find(std::string_view key) const;
 
-  // Of a global, or of an object's class or function. Empty for any other value.
+  // These name a global, or an object's class or function. They are empty for any other value.
   std::string_view module() const;
   std::string_view name() const;
   // Whether this is an object made by calling `name`, from a module that starts with `module`.
   bool IsCallOf(std::string_view module, std::string_view name) const;
 
-  // Of an object: the tuple passed to its class or function, and what BUILD gave it or None.
+  // These return the tuple that was passed to an object's class or function, and the state that the
+  // BUILD opcode gave it, or None.
   Value args() const;
   Value state() const;
-  // An object's attribute, or None.
+  // Returns an object's attribute. It is None if there is no such attribute, or this is no object.
   Value Attribute(std::string_view name) const;
 
-  // Of a persistent reference.
+  // Returns the id of a persistent reference.
   Value id() const;
 
  private:

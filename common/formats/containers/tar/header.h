@@ -1,17 +1,20 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
-#include <numeric>
+#include <functional>
+#include <span>
 
 namespace pdconv::tar {
 
 inline constexpr uint64_t kBlockBytes = 512;
 
-// Numbers are octal text or, if the first byte has its top bit set, big-endian binary.
+// The block that comes before each member of a tar. Its numbers are octal text or, if the first
+// byte has its top bit set, big-endian binary.
 struct Header {
   static constexpr char kFile = '0';
-  // The content of these describes the next member.
+  // A member of one of these types is not a file. Its content describes the next member.
   static constexpr char kLongName = 'L';
   static constexpr char kAttributes = 'x';
 
@@ -28,12 +31,12 @@ struct Header {
   std::array<char, 155> name_prefix;
   std::array<char, 12> unused;
 
-  // What `checksum` must say.
+  // Returns the value that `checksum` must have.
   uint64_t Sum() const {
     Header blanked = *this;
     blanked.checksum.fill(' ');
     const auto* bytes = reinterpret_cast<const unsigned char*>(&blanked);
-    return std::accumulate(bytes, bytes + sizeof blanked, uint64_t{0});
+    return std::ranges::fold_left(std::span(bytes, sizeof blanked), uint64_t{0}, std::plus());
   }
 };
 static_assert(sizeof(Header) == kBlockBytes);

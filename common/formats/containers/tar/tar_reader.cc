@@ -39,24 +39,24 @@ uint64_t NumberOf(std::span<const char> field) {
 }
 
 std::string NameOf(const Header& header) {
-  // GNU's dialect keeps other things where POSIX's has the prefix.
+  // Only POSIX's dialect has a name prefix. GNU's stores other things in that field.
   const bool has_prefix = TextOf(header.magic) == "ustar" && header.name_prefix.front() != '\0';
   return (has_prefix ? std::string(TextOf(header.name_prefix)) + "/" : "")
       .append(TextOf(header.name));
 }
 
-// Finds the members by asking for one range after another, always forwards, so that it can follow
-// a stream as well as a file.
+// Finds the members of a tar. It asks for one range after another through offset() and length(),
+// and always moves forwards, so it works on an inflating stream as well as on a file.
 class Scanner {
  public:
-  // The contents of members shorter than `keep_below` are asked for too.
-  explicit Scanner(uint64_t keep_below) : keep_below_(keep_below) {}
+  // The scanner also asks for the content of each member that is shorter than `hold_below`.
+  explicit Scanner(uint64_t hold_below) : hold_below_(hold_below) {}
 
   bool done() const { return wanted_ == Wanted::kNothing; }
   uint64_t offset() const { return offset_; }
   uint64_t length() const { return length_; }
 
-  // Takes the bytes of that range.
+  // Takes the bytes of the range that was asked for.
   void Feed(std::string bytes) {
     if (wanted_ == Wanted::kHeader) return FeedHeader(bytes);
     if (wanted_ == Wanted::kLongName) next_name_ = TextOf(bytes);
@@ -116,11 +116,11 @@ class Scanner {
       Refuse("the tar holds more than the limit of {} files", found_.size());
     }
     found_.push_back({{std::move(name)}, offset_, length_});
-    if (length_ >= keep_below_) return WantNextHeader();
+    if (length_ >= hold_below_) return WantNextHeader();
     wanted_ = Wanted::kContent;
   }
 
-  // Each is "LENGTH KEY=VALUE\n", where LENGTH counts all of that.
+  // Each pax record is "LENGTH KEY=VALUE" and a newline, where LENGTH counts the whole record.
   void FeedAttributes(std::string_view records) {
     while (!records.empty()) {
       const uint64_t length = NumberIn(records, 10);
@@ -133,7 +133,7 @@ class Scanner {
     }
   }
 
-  uint64_t keep_below_;
+  uint64_t hold_below_;
   Wanted wanted_ = Wanted::kHeader;
   uint64_t offset_ = 0;
   uint64_t length_ = kBlockBytes;

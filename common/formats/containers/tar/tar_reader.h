@@ -18,14 +18,16 @@ struct TarMember {
 // Whether a file that starts with `head` is an uncompressed tar.
 bool IsTar(std::string_view head);
 
-// The regular files of a ustar, GNU or pax archive, in order. Refuses one that is cut short.
+// Returns the regular files of a ustar, GNU or pax archive, in order. Refuses one that is cut
+// short.
 std::vector<TarMember> ReadTar(const SourcePtr& archive);
 
 inline constexpr uint64_t kSmallTarMember = 2048;
 
-// The same for a gzipped archive, which this inflates once to find them; none if it is no tar.
-// Members of up to kSmallTarMember bytes are kept in memory. The rest lie in the inputs' spool or,
-// with none, in one EncodedSource, which `label` names in errors.
+// Does the same for a gzipped archive, which it has to inflate once to find the members. Returns no
+// members if the content is not a tar. Members of up to kSmallTarMember bytes are held in memory.
+// The others are read from the spool of `inputs` or, if there is none, from one EncodedSource,
+// which `label` names in errors.
 std::vector<TarMember> ReadGzippedTar(const SourcePtr& archive, const std::string& label,
                                       const Inputs& inputs);
 

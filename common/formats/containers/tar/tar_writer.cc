@@ -1,11 +1,12 @@
+#include "common/formats/containers/tar/tar_writer.h"
 
-#include <boost/endian/conversion.hpp>
+#include <bit>
+#include <cstring>
 #include <format>
 #include <span>
 
 #include "common/base/sizes.h"
 #include "common/formats/containers/tar/header.h"
-#include "common/formats/containers/tar/tar_writer.h"
 
 namespace pdconv::tar {
 namespace {
@@ -18,10 +19,13 @@ void PutNumber(std::span<char> field, uint64_t value) {
   const std::string octal = std::format("{:0{}o}", value, field.size() - 1);
   if (octal.size() < field.size()) return PutText(field, octal);
   field.front() = '\x80';
-  boost::endian::store_big_u64(reinterpret_cast<unsigned char*>(field.last(8).data()), value);
+  static_assert(std::endian::native == std::endian::little);
+  const uint64_t big_endian = std::byteswap(value);
+  std::memcpy(field.last(sizeof big_endian).data(), &big_endian, sizeof big_endian);
 }
 
-// The last segment of `archive`, or a new one if that already has its tensor.
+// Returns a segment to which literal bytes can be appended. That is the last one, unless it already
+// ends in a tensor.
 Segment& OpenSegment(OutputFile& archive) {
   const bool is_open = !archive.segments.empty() && archive.segments.back().name.empty();
   return is_open ? archive.segments.back() : archive.segments.emplace_back();

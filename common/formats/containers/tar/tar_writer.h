@@ -1,4 +1,4 @@
-// Tar archives: each member is a header block of 512 bytes, then its bytes padded to whole blocks.
+// Writes tar archives. Each member is a 512-byte header and then its bytes, padded to whole blocks.
 #pragma once
 
 #include <string_view>
@@ -7,8 +7,8 @@
 
 namespace pdconv::tar {
 
-// Adds a file of any size and name, in GNU's dialect, with no date or owner.
-// If `content` has a tensor, it has a name.
+// Adds a file of any size and name, in GNU's dialect, with no date or owner. If `content` has a
+// tensor, its Segment::name must not be empty.
 void AppendMember(OutputFile& archive, std::string_view name, Segment content);
 void AppendEnd(OutputFile& archive);
 

@@ -13,7 +13,8 @@ namespace pdconv::zip {
 
 bool IsZip(std::string_view head);
 
-// Opens the stored and deflated members of a zip. Damage fails with kInvalid. For one thread.
+// Opens the stored and deflated members of a zip. Damage fails with kInvalid. An archive is for one
+// thread.
 class Archive {
  public:
   // `label` names the archive in errors that arise later, when a member's bytes are checked.
@@ -21,10 +22,11 @@ class Archive {
 
   std::optional<Member> Find(std::string_view name) { return directory_.Find(name); }
 
-  // For payloads: reads only the member's header. The engine inflates it and checks its CRC.
-  // A member always gives the same source, which is how tied tensors are known.
+  // Opens a member that holds tensor data, reading only its header. The job inflates it and checks
+  // its CRC later. The same member always gives the same source, which is how tied tensors are
+  // recognized.
   const SourcePtr& Open(const Member& member);
-  // For metadata: checked at once and, if deflated, held in memory.
+  // Opens a member that holds metadata. It is checked at once and, if deflated, held in memory.
   SourcePtr Load(const Member& member);
 
  private:

@@ -11,7 +11,7 @@
 namespace pdconv::zip {
 namespace {
 
-// From this many headers in one huge page, mapping it is quicker than a read for each.
+// If one huge page holds at least this many headers, mapping it is quicker than reading each.
 constexpr size_t kMinCrowdedHeaders = 64;
 
 // Consumes a `T` from the front of `bytes`.
@@ -29,7 +29,7 @@ T Parse(std::string_view bytes) {
   return TakeFront<T>(bytes);
 }
 
-// The `T` that ends at `end`, if there is one.
+// Returns the record of type `T` that ends at `end`, if there is one.
 template <typename T>
 std::optional<T> RecordBefore(const Source& file, uint64_t end) {
   if (end < sizeof(T)) return std::nullopt;
@@ -64,7 +64,7 @@ std::string NormalName(std::string_view stored) {
 
 size_t HashOfName(std::string_view stored) {
   const std::hash<std::string_view> hash;
-  return stored.find('\\') == std::string_view::npos ? hash(stored) : hash(NormalName(stored));
+  return stored.contains('\\') ? hash(NormalName(stored)) : hash(stored);
 }
 
 void ApplyZip64(std::string_view extra, Member& member) {
@@ -118,7 +118,7 @@ Directory::Directory(const SourcePtr& file, const Extent& extent, const Inputs& 
     const uint64_t offset = records_.position();
     const Member member = ReadNextRecord();
     slots_.push_back({HashOfName(member.name), offset, member.header_offset});
-    // Two names that only share a hash count too: that takes design, never chance.
+    // Two different names with the same 64-bit hash are refused too. That happens only by design.
     if (!index_by_name_hash_.try_emplace(slots_.back().name_hash, member.index).second) {
       RefuseDamage(std::format("has two entries named {}", Quote(member.name)));
     }
@@ -132,7 +132,7 @@ Directory::Directory(const SourcePtr& file, const Extent& extent, const Inputs& 
 }
 
 std::optional<Member> Directory::Find(std::string_view name) {
-  // Storages are mostly wanted in the order in which they were written.
+  // Try the next record first, since members are mostly wanted in the order they were written.
   if (records_.remaining() > 0) {
     if (Member next = ReadNextRecord(); next.name == name) return next;
   }

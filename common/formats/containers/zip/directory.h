@@ -14,31 +14,33 @@
 namespace pdconv::zip {
 
 struct Member {
-  // Its place in the directory.
+  // The member's position in the directory.
   size_t index = 0;
   std::string name;
   uint16_t flags = 0;
   uint16_t method = 0;
-  // 0 if it was not recorded.
+  // This is 0 if the writer recorded no CRC.
   uint32_t crc32 = 0;
   uint64_t stored_size = 0;
   uint64_t size = 0;
   uint64_t header_offset = 0;
 };
 
-// Hears each member's name. No CRC covers names, so it returns true to have one checked against
-// the member's own header: for those that might otherwise be taken as absent.
+// Is called with each member's name, and returns true to have the name checked against the member's
+// own header at once. No CRC covers names, so without that check a damaged name would make an
+// optional member look absent.
 using NameListener = std::function<bool(std::string_view)>;
 
-// Says where the members of a zip or zip64 file are. It keeps no names, and reads a member's record
-// again on each look-up. Damage fails with kInvalid. For one thread.
+// Finds the members of a zip or zip64 file. To save memory it stores only hashes of their names,
+// and reads a member's record again on each look-up. Damage fails with kInvalid. A directory is for
+// one thread.
 class Directory {
  public:
   Directory(const SourcePtr& file, const Inputs& inputs, const NameListener& on_name);
 
   size_t size() const { return slots_.size(); }
   std::optional<Member> Find(std::string_view name);
-  // Where the member's stored bytes start, which only its own header tells.
+  // Returns where the member's stored bytes start. Finding that takes a read of its own header.
   uint64_t DataOffset(const Member& member);
 
  private:
@@ -47,10 +49,11 @@ class Directory {
     size_t name_hash;
     uint64_t record_offset;
     uint64_t header_offset;
-    // 0 until the header has been read.
+    // This is 0 until the header has been read.
     uint64_t data_offset = 0;
 
-    // `bytes` start at the header. Does nothing unless they hold this member's, up to its name.
+    // Sets `data_offset` if `bytes` start with this member's header and name, and else does
+    // nothing.
     void ReadHeader(std::string_view bytes);
   };
 

@@ -6,8 +6,9 @@ namespace pdconv {
 
 enum class Framing { kRaw, kGzip };
 
-// Feeds what `compressed` inflates to to `sink`, in pieces of 256 KiB, and checks gzip's CRC. Fails
-// with kInvalid on damage. Only `sink`, by throwing, limits the size.
+// Inflates `compressed` and feeds the result to `sink`, in pieces of up to 256 KiB. A gzip's CRC is
+// checked. Fails with kInvalid on damage. There is no limit on the size, so `sink` must throw if it
+// gets too much.
 void Inflate(const Source& compressed, Framing framing, const EncodedSource::Sink& sink);
 
 }  // namespace pdconv

@@ -1,9 +1,13 @@
 // The fixed parts of zip's records, as PKWARE's APPNOTE.TXT lays them out.
 #pragma once
 
+#include <bit>
 #include <cstdint>
 
 namespace pdconv::zip {
+
+// The records are copied straight from the file, whose numbers are little-endian.
+static_assert(std::endian::native == std::endian::little);
 
 struct [[gnu::packed]] LocalHeader {
   static constexpr uint32_t kSignature = 0x04034b50;
@@ -25,13 +29,15 @@ struct [[gnu::packed]] DirectoryRecord {
 };
 
 struct [[gnu::packed]] ExtraField {
-  // Holds, as 64 bits each, only those of size, stored size and header offset that overflowed.
+  // This field holds the size, the stored size and the header offset as 64 bits each, but only
+  // those of them that overflowed 32 bits.
   static constexpr uint16_t kZip64 = 1;
 
   uint16_t id, length;
 };
 
-// An archive ends with its directory, then these two if it is zip64, then EndRecord and a comment.
+// An archive ends with its directory, then a Zip64EndRecord and a Zip64Locator if it is zip64, and
+// then an EndRecord and a comment.
 struct [[gnu::packed]] Zip64EndRecord {
   static constexpr uint32_t kSignature = 0x06064b50;
 

@@ -33,7 +33,7 @@ void Catalog::Add(Value metadata) {
   if (metadata.name() != "Metadata") {
     Refuse("it does not describe a distributed checkpoint; save the checkpoint again");
   }
-  // Only the planner's paths, if there are any, keep the order of the state dict.
+  // The planner's paths are read first, because only they are in the order of the state dict.
   metadata.Attribute("planner_data").ForEachPair([&](Value name, Value path) {
     if (name.is_string() && path.size() > 0) ItemNamed(name.AsText()).path = KeysOf(path);
   });

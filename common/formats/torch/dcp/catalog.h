@@ -10,27 +10,30 @@
 
 namespace pdconv::dcp {
 
+// A rectangular part of a tensor, which one rank saved.
 struct Chunk {
   Shape shape;
-  // Its bytes. `file` is empty if the metadata does not say where they are.
+  // Where the chunk's bytes are. `file` is empty if the metadata does not say.
   std::string file;
   uint64_t offset = 0;
   uint64_t length = 0;
   bool compressed = false;
 };
 
+// One value of the saved state dict.
 struct Item {
   // The keys of the nested dicts that it was saved from.
   std::vector<std::string> path;
-  // Other values are pickled whole, and never read.
+  // A value that is not a tensor is pickled whole, and we never read it.
   bool is_tensor = false;
   std::string dtype;
   Shape shape;
-  // By origin. Ranks that hold the same chunk each list it.
+  // The chunks, by their origin in the tensor. Several ranks may list the same chunk, and it is
+  // stored here once.
   std::map<std::vector<int64_t>, Chunk> chunks;
 };
 
-// What one or more Metadata objects list, in order.
+// The items that one or more of PyTorch's Metadata objects list, in order.
 class Catalog {
  public:
   void Add(pickle::Value metadata);

@@ -64,7 +64,8 @@ Entry JoinChunks(const Item& item, const Input& folder) {
   return {.tensor = Tensor::Mosaic(*dtype, item.shape, parts)};
 }
 
-// The nested dicts that were saved, so that the optimizer's state is told from the weights.
+// Presents the catalog as the nested dicts that were saved, so that SelectTable() can distinguish
+// the weights from the optimizer's state.
 class CatalogTree final : public Tree {
  public:
   static constexpr Node kRoot = 0;

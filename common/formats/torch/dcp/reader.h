@@ -1,5 +1,5 @@
-// PyTorch's distributed checkpoints: a folder whose ".metadata" pickle says where in the ".distcp"
-// files each chunk of each tensor is. A chunk is a whole torch.save zip.
+// Reads PyTorch's distributed checkpoints (DCP). One is a folder whose ".metadata" pickle says
+// where each chunk of each tensor is in the ".distcp" files. Each chunk is a whole torch.save zip.
 #pragma once
 
 #include <optional>

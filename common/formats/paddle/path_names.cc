@@ -1,4 +1,4 @@
-#include "common/formats/path_names.h"
+#include "common/formats/paddle/path_names.h"
 
 #include <algorithm>
 #include <format>
@@ -11,11 +11,11 @@
 namespace pdconv {
 namespace {
 
-// Why `name` cannot be a path below a folder. Empty if it can.
+// Returns the reason why `name` cannot be a path below a folder, or nothing if it can.
 std::string_view PathFault(std::string_view name) {
   if (name.starts_with('/')) return "it starts with '/'";
-  if (name.find('\0') != std::string_view::npos) return "it holds a NUL byte";
-  // The system's limit of 4096 bytes includes the path of the output folder.
+  if (name.contains('\0')) return "it holds a NUL byte";
+  // This is well below the system's limit of 4096 bytes, which must hold the output's path too.
   if (name.size() > 1024) return "it is longer than the limit of 1024 bytes";
   for (size_t start = 0; start <= name.size();) {
     const std::string_view part = name.substr(start, name.find('/', start) - start);

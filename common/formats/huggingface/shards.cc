@@ -1,10 +1,10 @@
-#include "common/formats/shards.h"
+#include "common/formats/huggingface/shards.h"
 
 #include <boost/json/serialize.hpp>
 #include <format>
 
 #include "common/base/checked.h"
-#include "common/formats/literals.h"
+#include "common/formats/segments.h"
 
 namespace pdconv {
 namespace {

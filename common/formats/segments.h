@@ -1,7 +1,9 @@
-// For building the literal bytes of an output's segments.
+// Helpers with which writers build the literal bytes of an output's segments.
 #pragma once
 
+#include <bit>
 #include <string>
+#include <string_view>
 #include <type_traits>
 #include <vector>
 
@@ -14,10 +16,12 @@ namespace pdconv {
 template <typename T>
   requires std::is_arithmetic_v<T>
 void AppendNumber(std::string& bytes, std::type_identity_t<T> value) {
+  static_assert(std::endian::native == std::endian::little);
   bytes.append(reinterpret_cast<const char*>(&value), sizeof value);
 }
 
-// Appends to a text that may grow long, in pieces, so that it is never copied whole.
+// Appends to a text that may grow very long, such as a header. The text is spread over segments of
+// 64 KiB, so that growing it never copies all of it.
 inline void AppendText(std::vector<Segment>& segments, std::string_view text) {
   constexpr size_t kPieceBytes = 64 * kKiB;
   if (segments.empty() || segments.back().literal.size() + text.size() > kPieceBytes) {

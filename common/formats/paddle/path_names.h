@@ -1,4 +1,4 @@
-// For formats in which a tensor's name is a path.
+// Helpers for the formats that use each tensor's name as a path: fluid, v1 and v2-tar.
 #pragma once
 
 #include <functional>
@@ -10,10 +10,11 @@
 
 namespace pdconv {
 
-// Refuses a name that is not a plain path below a folder, or is both a file and a folder.
+// Refuses a name that is not a plain relative path, or that another name needs as a folder.
 void CheckNamesArePaths(std::span<const Entry> entries);
 
-// A folder with a file for each tensor, under its name: `header`'s bytes, then the elements.
+// Lays out a folder with one file for each tensor. The file has the tensor's name, and holds the
+// bytes that `header` returns, followed by the elements.
 Output LayOutFilePerTensor(std::span<const Entry> entries,
                            const std::function<std::string(const Tensor&)>& header);
 
