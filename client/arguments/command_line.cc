@@ -48,7 +48,7 @@ class FlagGroup {
     return command_.add_option(names, handle_each, help)->type_name(kind)->group(heading_);
   }
 
-  // One value each time, any number of times.
+  // Adds a flag that takes one value and may be given any number of times.
   CLI::Option* Repeated(const std::string& names, const std::string& kind, const std::string& help,
                         const TextHandler& handle) const {
     return Text(names, kind, help, handle)->take_all();
@@ -70,7 +70,8 @@ class FlagGroup {
   std::string heading_;
 };
 
-// To `command` and all below it, so that they may stand before or after a command's name.
+// Adds the flags to `command` and to all its subcommands, so that they may stand before or after a
+// command's name.
 void AddServerFlags(CLI::App& command, ServerOptions& server) {
   const FlagGroup flags(command, "Daemon");
   flags.Text("--server", "ADDR", "unix:PATH or HOST:PORT (or set PDCONV_SERVER)", server.address);
@@ -160,12 +161,14 @@ void AddFormatFlags(CLI::App& command, v1::Conversion& conversion) {
              [&](const std::string& text) { conversion.set_max_shard_size(ParseSize(text)); });
 }
 
-// So that convert's flags can be pasted: a watch always does both, and verify writes nothing.
+// Accepts and ignores --overwrite and --skip-done, so that the flags of a convert command can be
+// pasted unchanged. A watch always acts as if it had both, and verify writes nothing.
 void AcceptWritingFlags(CLI::App& command) {
   FlagGroup(command, "").Switch("--overwrite,--skip-done", "", [] {});
 }
 
-// Shows a flag with its kind of value, but without the rules that bind it to others.
+// Shows each flag with the kind of value that it takes, but leaves out CLI11's notes on which flags
+// need or exclude which others.
 class HelpFormatter : public CLI::Formatter {
  public:
   HelpFormatter() {
@@ -285,7 +288,8 @@ class CommandLine {
                     [this](const auto& text) { *conversion_.mutable_part() = ParsePart(text); });
 
     const FlagGroup daemon(command, "Daemon");
-    // Those two know files by their place and time on the disk where they are converted.
+    // --skip-done and --part identify files by their inode and modification time on the disk where
+    // they are converted, and a transferred copy has new ones.
     AddUploadFlag(command)->excludes(skip_done, part);
     daemon.Switch("--download", "Fetch OUT to this machine", options_.download)
         ->excludes(skip_done, part);

@@ -11,7 +11,7 @@ namespace pdconv::client {
 
 int RunConvert(Session& session) {
   const Options& options = session.options;
-  // Without a daemon, OpenBackend() refuses it.
+  // If --detach is given without a daemon, OpenBackend() below refuses it.
   if (options.detach && !options.server.address.empty()) {
     const v1::Job job = RemoteBackend(session, session.signals.any).Detach(options.conversion);
     Print((options.json ? ToJson(job) : Escape(job.id())) + "\n");

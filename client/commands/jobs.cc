@@ -126,7 +126,8 @@ int RunJobsWait(Session& session) {
   v1::Report report = ReportOf(job);
   if (downloads) {
     v1::Conversion local = options.conversion;
-    // A job records no more of its inputs than this name, which is taken to start here.
+    // The job records only the name of its input, and none of its other files. A relative name is
+    // taken to start at our working directory.
     local.set_input(report.input());
     CheckApartFromLocalInputs(local, /*transfers=*/true, session);
     Download(job, local, daemon, session.progress);

@@ -8,18 +8,20 @@ namespace {
 
 using Seconds = std::chrono::duration<double>;
 
-// After SIGTERM the trainer has normally gone, and a sidecar may have only two seconds.
+// How long a checkpoint must stay unchanged in the final pass. It is short because after SIGTERM
+// the trainer has normally exited, and a sidecar container may have only two seconds left.
 constexpr Seconds kFinalSettling{0.2};
 
 void WatchUntilSignal(Watcher& watcher, Seconds interval, const std::stop_token& stop) {
   for (watcher.Look(); Sleep(interval, stop); watcher.Look()) {
-    // Trainers delete their oldest checkpoints first.
+    // The oldest go first, because those are the ones that a trainer will delete next.
     watcher.ConvertSettled(Watcher::Order::kOldestFirst, stop);
   }
 }
 
-// The newest checkpoint goes first, since a kill may follow at any moment. A trainer that saves
-// on the same SIGTERM is waited for, as long as it goes on writing.
+// Converts what is left after SIGTERM. The newest checkpoint goes first, since the process may be
+// killed at any moment. A trainer may be saving in response to the same SIGTERM, so this waits for
+// as long as files go on changing.
 void MakeFinalPass(Watcher& watcher, Seconds interval, const std::stop_token& interrupt) {
   const Seconds settling = std::min(interval, kFinalSettling);
   watcher.ForgiveFailures();
@@ -35,7 +37,7 @@ void MakeFinalPass(Watcher& watcher, Seconds interval, const std::stop_token& in
 int RunWatch(Session& session) {
   const StopSignals& signals = session.signals;
   const Seconds interval(session.options.interval_seconds);
-  // SIGTERM must not cancel a conversion: it may be the last checkpoint's.
+  // Only SIGINT cancels a conversion. One that is running at SIGTERM may be of the last checkpoint.
   const auto backend = OpenBackend(session, signals.interrupt);
   Watcher watcher(session, *backend);
   if (!session.options.once) {

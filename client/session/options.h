@@ -10,7 +10,7 @@ namespace pdconv::client {
 
 // How to reach a daemon.
 struct ServerOptions {
-  // Empty means that work is done in this process.
+  // The daemon's address. If it is empty, the work is done in this process.
   std::string address;
   std::string token_file;
   bool tls = false;
@@ -23,7 +23,7 @@ struct ServerOptions {
   double reconnect_seconds = 120;
 };
 
-// All that a command line can say. Each command reads the fields that it has flags for.
+// Everything that a command line can say. Each command reads only the fields that it has flags for.
 struct Options {
   // The paths, the mapping and the output's options.
   v1::Conversion conversion;
@@ -40,7 +40,7 @@ struct Options {
 
   std::string job_id;
   std::vector<std::string> job_states;
-  // 0 means all.
+  // The most jobs to list, or 0 for all.
   int job_limit = 100;
 
   bool once = false;

@@ -6,7 +6,7 @@
 
 namespace pdconv::client {
 
-// One run of the program.
+// The state of one run of the program, which every command is given.
 struct Session {
   Options options;
   StopSignals signals;

@@ -6,20 +6,21 @@
 namespace pdconv::client {
 
 struct StopSignals {
-  // Stopped by SIGINT.
+  // SIGINT requests a stop of this token.
   std::stop_token interrupt;
-  // Stopped by SIGINT or SIGTERM.
+  // Either SIGINT or SIGTERM requests a stop of this one.
   std::stop_token any;
 };
 
-// Turns the two signals into stop requests, also as PID 1. One that is repeated a second or more
-// after the first ends the process. Call once, before any other thread starts.
+// Turns SIGINT and SIGTERM into stop requests, even if the process is PID 1. If the same signal
+// comes again a second or more later, the process ends at once. Call this once, before any other
+// thread starts.
 StopSignals ListenForSignals();
 
-// Returns false, and at once, if `stop` is stopped first.
+// Sleeps for `time` and returns true, or returns false as soon as a stop is requested.
 bool Sleep(std::chrono::duration<double> time, const std::stop_token& stop);
 
-// Fails with kCancelled if `stop` is stopped.
+// Fails with kCancelled if a stop has been requested.
 void CheckNotStopped(const std::stop_token& stop);
 
 }  // namespace pdconv::client

@@ -1,3 +1,5 @@
+// Protobuf has a JSON printer of its own, but it writes 64-bit integers as strings, with no option
+// to do otherwise. Shapes and byte counts have to be numbers for the scripts that read them.
 #include "client/terminal/json.h"
 
 #include <google/protobuf/message.h>
@@ -19,6 +21,8 @@ bool IsPlainInJson(char32_t unit) {
   return unit >= ' ' && unit <= '~' && unit != '"' && unit != '\\';
 }
 
+// Escapes everything but printable ASCII. Names come from untrusted files, and Boost.JSON would
+// pass C1 control characters and direction overrides through to the terminal.
 void AppendString(std::string& json, const std::string& text) {
   json += '"';
   if (std::ranges::all_of(text, IsPlainInJson)) {
@@ -111,7 +115,7 @@ std::string ToJson(const Message& message, FieldNumbers leave_out) {
   const auto* type = message.GetDescriptor();
   for (int index = 0; index < type->field_count(); ++index) {
     const FieldDescriptor* field = type->field(index);
-    if (std::ranges::count(leave_out, field->number()) > 0) continue;
+    if (std::ranges::contains(leave_out, field->number())) continue;
     if (field->has_presence() && !message.GetReflection()->HasField(message, field)) continue;
     if (json.size() > 1) json += ", ";
     AppendField(json, message, field);

@@ -1,5 +1,5 @@
-// The API's messages as JSON, under the .proto's field names. Unlike protobuf's own JSON, 64-bit
-// numbers are numbers and empty lists are present. The text is ASCII, so it is safe on a terminal.
+// Prints the API's messages as JSON, with the field names of the .proto files. The text is pure
+// ASCII, so it is safe on a terminal.
 #pragma once
 
 #include <functional>
@@ -15,10 +15,11 @@ namespace pdconv::client {
 
 using FieldNumbers = std::initializer_list<int>;
 
-// One line, with no line end. An optional field that is not set is left out.
+// Returns the message as one line, with no newline. An optional field that is not set is left out.
 std::string ToJson(const google::protobuf::Message& message, FieldNumbers leave_out = {});
 
-// Writes an object whose last field is a list too long to hold, with one item on each line.
+// Writes a JSON object whose last field is a list that may be too long to hold in memory. Each item
+// goes on a line of its own.
 class JsonListWriter {
  public:
   using Sink = std::function<void(std::string_view)>;

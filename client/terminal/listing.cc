@@ -47,7 +47,7 @@ void PrintListingTable(const ListingSource& source, ListingKind kind) {
     }
     for (const v1::TensorInfo& tensor : page.tensors()) PrintTensor(tensor, name_width);
   });
-  // Last, where a long listing does not scroll them away.
+  // The summary and notes come last, where a long listing does not scroll them out of sight.
   Print(SummarizeListing(head.value(), kind) + "\n");
   SayNotes(head->notes());
 }

@@ -12,7 +12,7 @@ enum class ListingKind { kCheckpoint, kPlan };
 // Feeds a listing to the sink that it is given.
 using ListingSource = std::function<void(const ListingSink&)>;
 
-// Both write each message as it arrives, so a listing of any length needs no more memory.
+// Both write each page of the listing as it arrives, so a longer listing needs no more memory.
 void PrintListing(const ListingSource& source, ListingKind kind, bool json);
 void WriteListingJson(const ListingSource& source, ListingKind kind,
                       const JsonListWriter::Sink& sink);

@@ -6,14 +6,14 @@
 
 namespace pdconv::client {
 
-// Writes a result as it is. Both fail if stdout cannot take it.
+// Print() writes to stdout without escaping. Both functions fail if stdout cannot be written.
 void Print(std::string_view text);
 void FlushResults();
 
 // Writes "pdconv: MESSAGE" to stderr.
 void Say(std::string_view message);
 
-// Escape() for text of several lines.
+// Like Escape(), but leaves newlines as they are.
 std::string EscapeLines(std::string_view text);
 
 }  // namespace pdconv::client

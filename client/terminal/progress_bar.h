@@ -14,17 +14,18 @@ namespace pdconv::client {
 struct ProgressLine {
   std::string activity;
   uint64_t done = 0;
-  // 0 if unknown.
+  // This is 0 if the total is not known.
   uint64_t total = 0;
-  // What was done before the clock started, as in a resumed upload.
+  // The bytes that were done before the clock started, as in a resumed upload.
   uint64_t head_start = 0;
   double seconds = 0;
 
-  // At most `width` characters. The bar shrinks first.
+  // Formats the line in at most `width` characters. If space is short, the bar shrinks first.
   std::string Format(size_t width) const;
 };
 
-// The last line of the terminal on stderr. Shows nothing anywhere else. For one thread.
+// Draws progress on the last line of stderr, but only if stderr is a terminal. It is for one
+// thread.
 class ProgressBar {
  public:
   using Clock = std::chrono::steady_clock;
@@ -39,7 +40,7 @@ class ProgressBar {
   // Leaves a full bar with the time taken and the average rate.
   void Finish(std::string_view activity, uint64_t bytes, Clock::time_point started);
   void Finish(std::string_view activity, const v1::Report& report);
-  // Makes way for other output.
+  // Erases the bar, so that other output can be written.
   void Clear();
 
  private:
@@ -53,7 +54,7 @@ class ProgressBar {
   Clock::time_point drawn_;
 };
 
-// "planning", "writing" and so on.
+// Returns the name of a phase, such as "planning" or "writing".
 std::string PhaseName(v1::Progress::Phase phase);
 
 }  // namespace pdconv::client

@@ -49,7 +49,8 @@ int PrintVerification(const v1::Report& report, bool json) {
 }
 
 void SayNotes(const google::protobuf::RepeatedPtrField<std::string>& notes) {
-  FlushResults();  // Keeps the order when both streams go to one place.
+  // Flushing first keeps the lines in order when stdout and stderr go to the same place.
+  FlushResults();
   for (const std::string& note : notes) Say("note: " + note);
 }
 

@@ -6,10 +6,11 @@
 
 namespace pdconv::client {
 
-// What a conversion did. The text leaves out the time, so the same job always prints the same.
+// Prints what a conversion did. The text form leaves out the time taken, so that the same job
+// always prints the same text.
 void PrintConversion(const v1::Report& report, bool json);
 
-// What a verification found. Returns the exit code: 1 if anything differs.
+// Prints what a verification found, and returns the exit code, which is 1 if anything differs.
 int PrintVerification(const v1::Report& report, bool json);
 
 void SayNotes(const google::protobuf::RepeatedPtrField<std::string>& notes);

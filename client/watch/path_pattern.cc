@@ -13,7 +13,7 @@
 namespace pdconv::client {
 namespace {
 
-// The names in a path, after "/" if it is absolute.
+// Returns the names in a path. The first is "/" if the path is absolute.
 std::vector<std::string> SplitPath(const std::string& path) {
   std::vector<std::string> names;
   for (const auto& name : std::filesystem::path(path)) {
@@ -22,7 +22,7 @@ std::vector<std::string> SplitPath(const std::string& path) {
   return names;
 }
 
-// `text` with each {name}, {name#} or {name*} replaced by `value_of` the name.
+// Returns `text` with each {name}, {name#} or {name*} replaced by value_of(name).
 std::string FillIn(const std::string& text,
                    const std::function<std::string(const std::string&)>& value_of) {
   static const RE2 kUpToCapture(R"((?s)(.*?)\{(\w+)[#*]?\})", RE2::Latin1);
@@ -34,7 +34,8 @@ std::string FillIn(const std::string& text,
   return filled.append(rest.data(), rest.size());
 }
 
-// Adds what `name` gives the pattern's captures, unless it does not fit.
+// Matches `name` against `pattern`, and adds its captures to `values`. Returns false if it does not
+// match, or if a capture differs from the value that it already has.
 bool Capture(const Pattern& pattern, const std::string& name,
              std::map<std::string, std::string>& values) {
   Captures captures;

@@ -10,7 +10,8 @@
 namespace pdconv::client {
 
 // Pairs the paths that fit a pattern such as "step-{n}.pt" with outputs such as "{n}.pdparams".
-// Each name in the path is a Pattern, and its captures never match a hidden name.
+// Each part of the path is matched as a Pattern. A name that starts with a dot matches only if its
+// pattern does too.
 class PathPattern {
  public:
   struct Pair {
@@ -23,12 +24,13 @@ class PathPattern {
     std::vector<Error> problems;
   };
 
-  // Fails with kUsage unless every input gets an output of its own that is no input itself.
+  // Fails with kUsage unless every input would get an output of its own, and no output would fit
+  // the input pattern.
   PathPattern(const std::string& input, std::string output);
 
-  // What is on disk now.
+  // Searches the disk for the inputs that are there now.
   Found Find() const;
-  // An output, for checking options before any input exists.
+  // Returns an example of an output's path, so that options can be checked before any input exists.
   std::string SampleOutput() const;
 
  private:

@@ -18,7 +18,8 @@ bool IsOpenForWriting(const std::string& path) {
   const Descriptor file(open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
   // Network file systems refuse leases for reasons of their own.
   if (!file || !IsOnLocalFileSystem(file)) return false;
-  // A writer that comes before the file is closed raises a signal, and SIGIO would be fatal.
+  // If a writer opens the file while we hold the lease, the kernel sends us a signal. The default,
+  // SIGIO, would kill the process, so ask for one that is ignored.
   fcntl(file.get(), F_SETSIG, SIGURG);
   return fcntl(file.get(), F_SETLEASE, F_RDLCK) != 0 && errno == EAGAIN;
 }

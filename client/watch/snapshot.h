@@ -6,7 +6,8 @@
 
 namespace pdconv::client {
 
-// A checkpoint's files at one moment. Two are equal if nothing was written between them.
+// A summary of a checkpoint's files at one moment: a digest of their paths, inodes, sizes and
+// times, and the newest time. Two snapshots are equal if nothing was written between them.
 struct Snapshot {
   size_t digest = 0;
   int64_t modified_ns = 0;
@@ -14,11 +15,11 @@ struct Snapshot {
   bool operator==(const Snapshot&) const = default;
 };
 
-// Of a file or a folder, without `output` if that lies inside.
+// Takes a snapshot of a file or a folder. If `output` lies inside the folder, it is left out.
 Snapshot TakeSnapshot(const std::string& path, const std::string& output);
 
-// Whether some process is known to have the file, or one in the folder, open for writing. Only a
-// local file system can tell, and only to the files' owner.
+// Whether some process is known to have the file, or one in the folder, open for writing. The
+// kernel reveals that only on a local file system, and only to the files' owner.
 bool HasWriter(const std::string& path);
 
 }  // namespace pdconv::client

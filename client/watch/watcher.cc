@@ -16,7 +16,8 @@ namespace {
 
 constexpr std::chrono::duration<double> kLongestPause = std::chrono::minutes(1);
 
-// One that cannot be read counts as unchanging, so that converting it reports the cause.
+// A checkpoint that cannot be read gets a blank snapshot. It then counts as unchanging, so we try
+// to convert it, and that reports the cause.
 Snapshot SnapshotOrBlank(const std::string& input, const std::string& output) {
   try {
     return TakeSnapshot(input, output);
@@ -25,7 +26,7 @@ Snapshot SnapshotOrBlank(const std::string& input, const std::string& output) {
   }
 }
 
-// Changes when one of the mapping's files does, or appears.
+// Returns a digest that changes whenever one of the mapping's files changes or appears.
 size_t DigestOfMapping(const v1::Conversion& conversion) {
   size_t digest = 0;
   const auto add = [&](const std::string& path) {
@@ -40,15 +41,16 @@ size_t DigestOfMapping(const v1::Conversion& conversion) {
   return digest;
 }
 
-// A file that only the daemon has may be mended unseen.
-bool IsMappingInSight(const Options& options) {
+// Whether we would notice a change to any of the mapping's files. We would not if only the daemon
+// has one of them.
+bool CanSeeMappingFiles(const Options& options) {
   bool all_here = true;
   ForEachTextFile(options.conversion.mapping(),
                   [&](const v1::TextFile& file) { all_here &= !IsAbsent(file.path()); });
   return all_here || options.server.address.empty();
 }
 
-bool SaySame(const Error& left, const Error& right) {
+bool HaveSameMessage(const Error& left, const Error& right) {
   return std::string_view(left.what()) == right.what();
 }
 
@@ -69,7 +71,7 @@ bool Watcher::Look() {
   DropDeleted();
   PathPattern::Found found = pattern_.Find();
   for (const Error& problem : found.problems) {
-    const auto is_same = [&](const Error& known) { return SaySame(known, problem); };
+    const auto is_same = [&](const Error& known) { return HaveSameMessage(known, problem); };
     if (std::ranges::none_of(search_problems_, is_same)) Say(problem.what());
   }
   search_problems_ = std::move(found.problems);
@@ -82,7 +84,7 @@ bool Watcher::Look() {
     entries_[input] = {.output = std::move(output), .snapshot = snapshot};
     changed = true;
   }
-  // A failure may have been the mapping's fault, and not the checkpoint's.
+  // A checkpoint may have failed because of the mapping, so try again when the mapping changes.
   if (!AllDone()) {
     const size_t digest = DigestOfMapping(session_.options.conversion);
     if (std::exchange(mapping_digest_, digest) != digest) ForgiveFailures();
@@ -133,7 +135,8 @@ void Watcher::CheckAllDone() const {
     if (entry.done) continue;
     ++left;
     if (!entry.failure) Say(Quote(input) + " is still being written");
-    // If running again could save even one, the exit code must say so.
+    // If running again could convert even one more checkpoint, the exit code must be that of
+    // kRetry.
     if (worst != ErrorKind::kRetry)
       worst = entry.failure ? entry.failure->kind() : ErrorKind::kRetry;
   }
@@ -152,7 +155,8 @@ void Watcher::Attempt(const std::string& input, Entry& entry) {
   } catch (const Error& error) {
     session_.progress.Clear();
     if (error.kind() == ErrorKind::kUsage || error.kind() == ErrorKind::kCancelled) throw;
-    // Otherwise the trainer was at work on it, which the next look will find.
+    // If the checkpoint changed meanwhile, the trainer was still writing it. That is no failure,
+    // and the next Look() will pick it up again.
     if (is_unchanged()) NoteFailure(input, entry, error);
     return;
   }
@@ -162,17 +166,18 @@ void Watcher::Attempt(const std::string& input, Entry& entry) {
 }
 
 void Watcher::NoteFailure(const std::string& input, Entry& entry, const Error& error) {
-  if (!entry.failure || !SaySame(*entry.failure, error)) {
+  if (!entry.failure || !HaveSameMessage(*entry.failure, error)) {
     Say(std::format("{} is not converted: {}", Quote(input), error.what()));
   }
   entry.failure = error;
   const std::chrono::duration<double> interval(session_.options.interval_seconds);
   entry.pause = std::min(std::max(2 * entry.pause, interval), kLongestPause);
-  entry.next_attempt = error.kind() == ErrorKind::kInvalid && IsMappingInSight(session_.options)
+  entry.next_attempt = error.kind() == ErrorKind::kInvalid && CanSeeMappingFiles(session_.options)
                            ? Clock::time_point::max()
                            : Clock::now() + std::chrono::ceil<Clock::duration>(entry.pause);
 }
 
+// Refuses two checkpoints with the same output. That can happen when captures are adjacent:
 // "{a}{b}" is the same for 1 and 23 as for 12 and 3.
 void Watcher::CheckOutputIsOwn(const std::string& input, const Entry& entry) const {
   for (const auto& [other_input, other] : entries_) {

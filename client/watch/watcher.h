@@ -13,9 +13,10 @@
 
 namespace pdconv::client {
 
-// Converts checkpoints once they have stopped changing. It keeps nothing on disk: after a restart
-// each output's own fingerprint shows that it is done. A checkpoint that fails is reported and
-// does not throw; only bad usage and cancelling do.
+// Converts checkpoints once they have stopped changing. It stores no state on disk: after a
+// restart, each output's own fingerprint shows that it is done. A checkpoint that fails to convert
+// is reported on stderr. The methods throw only for bad usage and on cancellation, apart from
+// CheckAllDone().
 class Watcher {
  public:
   enum class Order { kOldestFirst, kNewestFirst };
@@ -25,11 +26,12 @@ class Watcher {
   // Notes what has appeared, changed or gone, and returns whether anything appeared or changed.
   bool Look();
 
-  // Forgets what has gone since, without taking on anything new.
+  // Forgets the checkpoints that have been deleted, without looking for new ones.
   void DropDeleted();
 
-  // Converts each checkpoint that is as the last Look() saw it, unless it is done, is open for
-  // writing or has failed lately. Starts no more once `stop` is stopped.
+  // Converts each checkpoint that has not changed since the last Look(). It skips those that are
+  // done, are open for writing, or are waiting to be tried again after a failure. Once a stop is
+  // requested, it starts no more conversions.
   void ConvertSettled(Order order, const std::stop_token& stop);
 
   // Gives each checkpoint that has failed one more attempt.
@@ -37,7 +39,7 @@ class Watcher {
 
   bool AllDone() const;
 
-  // Throws unless all that the last Look() saw is converted.
+  // Throws unless every checkpoint that the last Look() saw has been converted.
   void CheckAllDone() const;
 
  private:
