@@ -7,7 +7,6 @@
 #include "common/base/text.h"
 #include "common/job/files.h"
 #include "common/mapping/mapping.h"
-#include "common/mapping/recipe/recipe.h"
 
 namespace pdconv::client {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "client/files/file_tree.h"
 #include "common/job/plan_target.h"
-#include "common/mapping/recipe/recipe.h"
+#include "common/mapping/mapping.h"
 
 namespace pdconv::client {
 
@@ -12,7 +12,7 @@ std::map<std::string, std::string> FilesUsedByRecipe(const v1::Mapping& mapping)
   const std::string& path = mapping.recipe_file().path();
   if (!IsRegularFile(path)) return {};
   Inputs inputs;
-  return LoadRecipe({path}, inputs).used_files;
+  return RecipesUsedBy(*ReadRecipe({path}, inputs), inputs);
 }
 
 bool IsListingFile(const std::string& path) {

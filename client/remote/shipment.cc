@@ -12,7 +12,7 @@
 #include "client/terminal/listing.h"
 #include "common/base/text.h"
 #include "common/job/request.h"
-#include "common/mapping/recipe/recipe.h"
+#include "common/mapping/options.h"
 #include "proto/rpc/conventions.h"
 
 namespace pdconv::client {

@@ -1,12 +1,15 @@
 #include "common/formats/writers.h"
 
 #include <algorithm>
-#include <array>
+
 #include <format>
 #include <map>
 #include <optional>
+#include <ranges>
 
 #include "common/base/error.h"
+#include "common/base/limits.h"
+#include "common/base/sizes.h"
 #include "common/base/text.h"
 #include "common/formats/huggingface/shards.h"
 #include "common/formats/paddle/fluid.h"
@@ -19,7 +22,8 @@
 namespace pdconv {
 namespace {
 
-// Paddle takes uint16 for bfloat16, misreads float8 and refuses the rest.
+// Paddle reads uint16 as bfloat16, misreads float8, and refuses complex32 and the wider unsigned
+// types. Each of them is stored in a type that Paddle loads.
 std::optional<DType> StoredForPaddle(DType dtype, Layout /*layout*/) {
   if (dtype == DType::kUInt16) return DType::kInt32;
   if (dtype == DType::kUInt32 || dtype == DType::kUInt64) return DType::kInt64;
@@ -56,7 +60,7 @@ Output OneFile(OutputFile file) {
   return output;
 }
 
-// One file or, if shards are wanted, a folder of them that are named after `usual_name`.
+// Returns one file or, if shards are wanted, a folder of shards that are named after `usual_name`.
 Output FileOrShards(const LayOutRequest& request, std::string_view usual_name,
                     const ShardLayout& lay_out) {
   const uint64_t max_bytes = request.options.max_shard_bytes;
@@ -98,44 +102,83 @@ Output WriteV2Tar(const LayOutRequest& request) {
   return OneFile(paddle::LayOutV2Tar(request.table.entries));
 }
 
-struct OutputFormat {
+struct Format {
   std::string_view name;
-  // An output path that ends so needs no --format. Empty if there is none.
+  FormatTraits traits;
+
+  // The other fields are set only for a format that can be written.
+
+  // An output path with this ending needs no --format.
   std::string_view extension;
-  bool has_shards;
-  // The type in which the format keeps a type's values, if any.
-  std::optional<DType> (*stored)(DType, Layout);
-  Output (*lay_out)(const LayOutRequest&);
+  // What a reader calls the written files, if that is not `name`.
+  std::string_view read_as;
+  // Returns the type in which the format stores the values of a type, if there is one.
+  std::optional<DType> (*stored)(DType, Layout) = nullptr;
+  Output (*lay_out)(const LayOutRequest&) = nullptr;
 };
 
-constexpr std::array<OutputFormat, 6> kOutputFormats = {{
-    {"pdparams", ".pdparams", true, StoredForPaddle, WritePdparams},
-    {"safetensors", ".safetensors", true, StoredInSafetensors, WriteSafetensors},
-    {"paddlenlp", "", true, StoredForPaddleNlp, WritePaddleNlp},
-    {"fluid", "", false, StoredForPaddle, WriteFluid},
-    {"v1", "", false, StoredAsFloat32, WriteV1},
-    {"v2-tar", "", false, StoredAsFloat32, WriteV2Tar},
-}};
+// A format that is only read needs a row here only if its traits are not the default ones.
+constexpr Format kFormats[] = {
+    {.name = "pdparams",
+     .traits = {.has_shards = true},
+     .extension = ".pdparams",
+     .stored = StoredForPaddle,
+     .lay_out = WritePdparams},
+    {.name = "safetensors",
+     .traits = {.has_shards = true},
+     .extension = ".safetensors",
+     .stored = StoredInSafetensors,
+     .lay_out = WriteSafetensors},
+    {.name = "paddlenlp",
+     .traits = {.has_shards = true, .carries_config = true},
+     .read_as = "safetensors",
+     .stored = StoredForPaddleNlp,
+     .lay_out = WritePaddleNlp},
+    {.name = "fluid", .stored = StoredForPaddle, .lay_out = WriteFluid},
+    {.name = "v1",
+     .traits = {.stores_shapes = false},
+     .stored = StoredAsFloat32,
+     .lay_out = WriteV1},
+    {.name = "v2-tar",
+     .traits = {.stores_scalars = false},
+     .stored = StoredAsFloat32,
+     .lay_out = WriteV2Tar},
+    {.name = "torch-zip", .traits = {.is_torch_only = true}},
+    {.name = "torch-legacy", .traits = {.is_torch_only = true}},
+    {.name = "torch-pickle", .traits = {.is_torch_only = true}},
+    {.name = "torch-tar", .traits = {.is_torch_only = true}},
+    {.name = "torch-dcp", .traits = {.is_torch_only = true}},
+    {.name = "torchscript", .traits = {.is_torch_only = true}},
+    {.name = "torch7", .traits = {.is_torch_only = true}},
+    {.name = "torch7-ascii", .traits = {.is_torch_only = true}},
+};
 
-std::string OutputFormatNames() {
-  std::string names;
-  for (const OutputFormat& format : kOutputFormats) {
-    names.append(names.empty() ? "" : ", ").append(format.name);
-  }
-  return names;
+// Files that no writer made are compared with what this format would hold, since it holds almost
+// every dtype unchanged.
+constexpr std::string_view kMostGeneralFormat = "safetensors";
+
+auto OutputFormats() {
+  return kFormats |
+         std::views::filter([](const Format& format) { return format.lay_out != nullptr; });
 }
 
-const OutputFormat& OutputFormatNamed(std::string_view name) {
-  const auto* format = std::ranges::find(kOutputFormats, name, &OutputFormat::name);
-  if (format == kOutputFormats.end()) {
-    Fail(ErrorKind::kUsage, "there is no output format {}; choose one of {}", Quote(name),
-         OutputFormatNames());
+// Joins the values of one field of the output formats, leaving out the empty ones.
+std::string ListOutputFormats(std::string_view Format::* field, std::string_view separator) {
+  return Join(OutputFormats() | std::views::transform(field) |
+                  std::views::filter([](std::string_view text) { return !text.empty(); }),
+              separator);
+}
+
+const Format& OutputFormatNamed(std::string_view name) {
+  for (const Format& format : OutputFormats()) {
+    if (format.name == name) return format;
   }
-  return *format;
+  Fail(ErrorKind::kUsage, "there is no output format {}; choose one of {}", Quote(name),
+       ListOutputFormats(&Format::name, ", "));
 }
 
 // Casts each tensor to the type that `format` stores, with one note for each kind of change.
-void FitTypes(Table& table, const OutputFormat& format) {
+void FitTypes(Table& table, const Format& format) {
   std::map<std::pair<DType, DType>, uint64_t> changes;
   for (Entry& entry : table.entries) {
     if (!entry.problem.empty()) Refuse("tensor {}: {}", Quote(entry.name), entry.problem);
@@ -157,29 +200,58 @@ void FitTypes(Table& table, const OutputFormat& format) {
   }
 }
 
+// A view can repeat a few stored bytes without end, so a small input could otherwise fill the disk.
+void CheckExpansion(const Table& table, const Inputs& inputs) {
+  const uint64_t limit = MaxOutputBytes(inputs.total_bytes());
+  uint64_t total = 0;
+  for (const Entry& entry : table.entries) {
+    total += entry.tensor.byte_count();
+    if (total <= limit) continue;
+    Refuse(
+        "tensor {} ({}) takes the output past its limit of {}, the larger of 16 GiB and 64 times "
+        "the input; if it is expanded or repeated by mistake, drop it",
+        Quote(entry.name), FormatShape(entry.tensor.shape()), FormatSize(limit));
+  }
+}
+
 }  // namespace
 
-bool IsOutputFormat(std::string_view name) {
-  return std::ranges::count(kOutputFormats, name, &OutputFormat::name) != 0;
+FormatTraits TraitsOfFormat(std::string_view format) {
+  const Format* found = std::ranges::find(kFormats, format, &Format::name);
+  return found == std::end(kFormats) ? FormatTraits() : found->traits;
+}
+
+std::string_view NamedOutputFormat(std::string_view requested, std::string_view path) {
+  if (!requested.empty()) return OutputFormatNamed(requested).name;
+  for (const Format& format : OutputFormats()) {
+    if (!format.extension.empty() && BaseName(path).ends_with(format.extension)) return format.name;
+  }
+  return "";
 }
 
 std::string ChooseOutputFormat(std::string_view requested, std::string_view path,
                                std::string_view fallback) {
-  if (!requested.empty()) return std::string(OutputFormatNamed(requested).name);
-  for (const OutputFormat& format : kOutputFormats) {
-    if (!format.extension.empty() && BaseName(path).ends_with(format.extension)) {
-      return std::string(format.name);
-    }
+  const std::string_view named = NamedOutputFormat(requested, path);
+  if (named.empty() && fallback.empty()) {
+    Fail(ErrorKind::kUsage,
+         "the name {} does not tell the output format; end it in {}, or give --format with one of "
+         "{}",
+         Quote(path), ListOutputFormats(&Format::extension, " or "),
+         ListOutputFormats(&Format::name, ", "));
   }
-  if (!fallback.empty()) return std::string(fallback);
-  Fail(ErrorKind::kUsage,
-       "the name {} does not tell the output format; end it in .pdparams or .safetensors, or give "
-       "--format with one of {}",
-       Quote(path), OutputFormatNames());
+  return std::string(named.empty() ? fallback : named);
+}
+
+std::string_view OutputFormatReadAs(std::string_view found, bool has_config) {
+  if (!std::ranges::contains(OutputFormats(), found, &Format::name)) found = kMostGeneralFormat;
+  for (const Format& format : OutputFormats()) {
+    if (format.read_as == found && format.traits.carries_config == has_config) return format.name;
+  }
+  return OutputFormatNamed(found).name;
 }
 
 void CheckWriteOptions(const WriteOptions& options) {
-  if (options.max_shard_bytes != 0 && !OutputFormatNamed(options.format).has_shards) {
+  if (options.max_shard_bytes != 0 && !OutputFormatNamed(options.format).traits.has_shards) {
     Fail(ErrorKind::kUsage, "the format {} has no shards; leave out --max-shard-size",
          options.format);
   }
@@ -187,8 +259,9 @@ void CheckWriteOptions(const WriteOptions& options) {
 
 Output LayOut(Table& table, const WriteOptions& options, Inputs& inputs) {
   CheckWriteOptions(options);
-  const OutputFormat& format = OutputFormatNamed(options.format);
+  const Format& format = OutputFormatNamed(options.format);
   FitTypes(table, format);
+  CheckExpansion(table, inputs);
   return format.lay_out({table, options, inputs});
 }
 

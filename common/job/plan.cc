@@ -1,80 +1,45 @@
 #include "common/job/plan.h"
 
 #include <algorithm>
+#include <optional>
+#include <utility>
 
-#include "common/base/limits.h"
 #include "common/base/text.h"
 #include "common/formats/readers.h"
 #include "common/job/plan_target.h"
 #include "common/job/request.h"
-#include "common/mapping/like/emit_map.h"
-#include "common/mapping/recipe/default_recipe.h"
+#include "common/mapping/mapping.h"
 
 namespace pdconv {
-namespace {
-
-void CheckExpansion(const Table& table, const Inputs& inputs) {
-  const uint64_t limit = MaxOutputBytes(inputs.total_bytes());
-  uint64_t total = 0;
-  for (const Entry& entry : table.entries) {
-    total += entry.tensor.byte_count();
-    if (total <= limit) continue;
-    Refuse(
-        "tensor {} ({}) takes the output past its limit of {}, the larger of 16 GiB and 64 times "
-        "the input; if it is expanded or repeated by mistake, drop it",
-        Quote(entry.name), FormatShape(entry.tensor.shape()), FormatSize(limit));
-  }
-}
-
-// The recipe or table, the flags, then the target.
-void MapTable(Plan& plan, const v1::Conversion& conversion, MappingOptions mapping,
-              const std::optional<like::Target>& target, Inputs& inputs) {
-  Table& table = plan.table;
-  if (target) like::SuitOptionsToTarget(table, *target, mapping, inputs);
-  std::optional<like::MapEmitter> emitter;
-  if (!conversion.emit_map().empty()) {
-    emitter.emplace(table, mapping, conversion.mapping().select(), inputs);
-  }
-  const AppliedMapping applied = ApplyMapping(table, mapping, inputs);
-  std::vector<like::Origin> origins;
-  if (target) {
-    origins = like::FitToTarget(table, *target, LikeOptionsOf(conversion),
-                                BuiltinRecipeFor(table, mapping, inputs));
-  }
-  CheckExpansion(table, inputs);
-  FinishMapping(table, applied);
-  plan.used_recipes = applied.used_files;
-  if (emitter) plan.emitted_map = emitter->Text(table, origins);
-}
-
-}  // namespace
 
 Plan MakeUnmeteredPlan(const v1::Conversion& conversion, Inputs& inputs) {
-  MappingOptions mapping = MappingOptionsOf(conversion, inputs.files());
-  // First, so that all but its description is freed before the input is read.
-  std::optional<like::Target> target;
+  auto [mapping, writing] = PlanOptionsOf(conversion, inputs);
+  // The target is read before the input, so that the two whole tables are never held at once.
+  std::optional<Target> target;
   if (conversion.mapping().has_like()) {
     target = ReadTarget(TextFileOf(conversion.mapping().like()), inputs);
   }
-  Checkpoint checkpoint =
-      ReadCheckpoint(conversion.input(), {.select = conversion.mapping().select()}, inputs);
-  mapping.model_folder = checkpoint.model_folder;
-  Plan plan{.input_format = checkpoint.format,
-            .output_format = mapping.output_format,
-            .table = std::move(checkpoint.table)};
-  WithContext([&] { return Quote(conversion.input()); },
-              [&] {
-                MapTable(plan, conversion, mapping, target, inputs);
-                target.reset();
-                plan.output = LayOut(plan.table, WriteOptionsOf(conversion, mapping), inputs);
-                // Laying out may have widened some dtypes.
-                CheckExpansion(plan.table, inputs);
-              });
-  return plan;
+  Checkpoint checkpoint = ReadCheckpoint(conversion.input(), {.select = mapping.select}, inputs);
+  mapping.model_folder = writing.model_folder = checkpoint.model_folder;
+
+  const auto name_input = [&] { return Quote(conversion.input()); };
+  MappedTable mapped = WithContext(name_input, [&] {
+    return Map(std::move(checkpoint.table), mapping, target ? &*target : nullptr, inputs);
+  });
+  // Both can be large, and laying out needs neither.
+  target.reset();
+  mapping = {};
+  Output output = WithContext(name_input, [&] { return LayOut(mapped.table, writing, inputs); });
+  return {.input_format = checkpoint.format,
+          .output_format = writing.format,
+          .table = std::move(mapped.table),
+          .output = std::move(output),
+          .emitted_map = std::move(mapped.emitted_map),
+          .used_recipes = std::move(mapped.used_recipes)};
 }
 
 Plan MakePlan(const v1::Conversion& conversion, const JobContext& context, Inputs& inputs) {
-  CheckRequest(conversion, context.files);
+  CheckRequestPaths(conversion, context.files);
   Plan plan;
   plan.memory = context.runtime.RunMetered(context.cancellation, conversion.input(),
                                            [&] { plan = MakeUnmeteredPlan(conversion, inputs); });

@@ -12,26 +12,27 @@ namespace pdconv {
 
 // Everything about a conversion that can be known without moving a tensor.
 struct Plan {
-  // First, so that it is released last.
+  // This accounts for the other members. It is declared first so that it is released after them.
   Runtime::PlanMemory memory;
   std::string input_format;
   std::string output_format;
-  // The output's tensors, with their histories.
+  // The output's tensors, each with its sources and the steps that changed it.
   Table table;
   Output output;
   // What --emit-map is to write, if it was asked for.
   std::string emitted_map;
-  // As Recipe::used_files.
+  // The files that the recipe uses: the name that it gives each, and the path that was read.
   std::map<std::string, std::string> used_recipes;
 };
 
-// Opens, maps and lays out, within the memory budget. Does not look at the destination.
+// Reads the headers of the input, maps its table and lays the output out, all within the memory
+// budget. It does not look at the destination.
 Plan MakePlan(const v1::Conversion& conversion, const JobContext& context, Inputs& inputs);
 
-// The same for a caller that has checked the request and is within RunMetered().
+// Does the same for a caller that has checked the request's paths and is already in RunMetered().
 Plan MakeUnmeteredPlan(const v1::Conversion& conversion, Inputs& inputs);
 
-// The part of a report that the plan settles.
+// Returns a report with the fields that are known before any tensor is written.
 v1::Report ReportOfPlan(const Plan& plan, const v1::Conversion& conversion);
 
 }  // namespace pdconv

@@ -7,13 +7,14 @@
 #include "common/base/text.h"
 #include "common/formats/containers/json/walk.h"
 #include "common/formats/readers.h"
+#include "common/formats/writers.h"
 
 namespace pdconv {
 namespace {
 
 struct TargetDescription {
   std::string format;
-  std::vector<like::Key> keys;
+  std::vector<TargetKey> keys;
   std::vector<std::string> internal_names;
 };
 
@@ -33,7 +34,8 @@ TargetDescription DescribeCheckpoint(const std::string& path, Inputs& inputs) {
   return target;
 }
 
-// Takes the "format" and "tensors" of a listing, and passes over all else.
+// Collects the "format" and the "tensors" of what `pdconv inspect --json` printed, and ignores the
+// other fields.
 class ListingParser {
  public:
   void Visit(const JsonEvent& event) {
@@ -80,7 +82,7 @@ class ListingParser {
   }
 
   void TakeField(std::string_view field, bool is_inside, const JsonEvent& event) {
-    like::Key& key = target_.keys.back();
+    TargetKey& key = target_.keys.back();
     if (field == "shape") {
       if (event.type != (is_inside ? Type::kCount : Type::kArray) || key.shape.size() > kMaxRank) {
         RefuseTensor("has a shape that is not a short list of sizes");
@@ -110,11 +112,12 @@ std::string HeadOf(const Source& file) {
 }
 
 bool StartsJsonObject(std::string_view head) {
-  // A safetensors file may start with a brace too, as the low byte of a length.
+  // A safetensors file starts with the length of its header, whose low byte may be a brace too. The
+  // high bytes of that length are zeros, which JSON never holds.
   return FromFirstToken(head).starts_with('{') && head.find('\0') == std::string::npos;
 }
 
-// Empty for bytes that are no listing, such as a checkpoint or the index of its shards.
+// Returns nothing if the bytes are not a listing, but a checkpoint or the index of its shards.
 std::optional<TargetDescription> DescribeListing(const SourcePtr& bytes, const Inputs& inputs) {
   const std::string head = HeadOf(*bytes);
   if (head.starts_with(std::string_view("\xff\xfe{\0", 4))) {
@@ -142,18 +145,18 @@ TargetDescription DescribeTarget(const TextFile& file, Inputs& inputs) {
 
 bool IsJsonObject(const Source& file) { return StartsJsonObject(HeadOf(file)); }
 
-like::Target ReadTarget(const TextFile& file, Inputs& inputs) {
+Target ReadTarget(const TextFile& file, Inputs& inputs) {
   TargetDescription target =
       WithContext([] { return "--like"; }, [&] { return DescribeTarget(file, inputs); });
-  // Its shapes would agree with the input's, so nothing would be transposed.
-  if (target.format.starts_with("torch")) {
+  // The shapes of a PyTorch model would agree with the input's, so nothing would be transposed.
+  if (TraitsOfFormat(target.format).is_torch_only) {
     Refuse(
         "--like: {} is a model in {}, not Paddle; pass what paddle.save wrote for the Paddle model",
         Quote(file.path), Quote(target.format));
   }
   return WithContext(
       [&] { return "--like: " + Quote(file.path); },
-      [&] { return like::MakeTarget(file.path, std::move(target.keys), target.internal_names); });
+      [&] { return MakeTarget(file.path, std::move(target.keys), target.internal_names); });
 }
 
 }  // namespace pdconv

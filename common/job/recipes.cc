@@ -10,7 +10,7 @@ namespace {
 v1::Recipe WithoutText(const BuiltinRecipe& builtin) {
   v1::Recipe recipe;
   recipe.set_name(std::string(builtin.name));
-  recipe.set_about(builtin.about);
+  recipe.set_about(builtin.About());
   return recipe;
 }
 

@@ -2,6 +2,7 @@
 
 #include "common/base/text.h"
 #include "common/job/jobs.h"
+#include "common/mapping/mapping.h"
 
 namespace pdconv {
 namespace {
@@ -36,6 +37,37 @@ void CheckPaths(const v1::Conversion& conversion, const FileSystem& files, Acces
   }
 }
 
+// Returns the built-in recipe that the request names, or null.
+std::shared_ptr<const RecipeDocument> BuiltinRecipeOf(const v1::Mapping& mapping) {
+  return mapping.recipe().empty() ? nullptr : ReadBuiltinRecipe(mapping.recipe());
+}
+
+// Returns the format of an output for which neither --format nor the extension gives one, or "".
+// Name maps and layer lists come from old scripts, and default to the formats that those wrote.
+std::string DefaultOutputFormat(const v1::Mapping& mapping, const RecipeDocument* recipe) {
+  if (mapping.has_name_map()) return "fluid";
+  if (mapping.has_layers()) return "v1";
+  return recipe != nullptr ? FormatOfRecipe(*recipe) : "";
+}
+
+WriteOptions WriteOptionsOf(const v1::Conversion& conversion, std::string_view default_format) {
+  WriteOptions options{
+      .format = ChooseOutputFormat(conversion.format(), conversion.output(), default_format),
+      .max_shard_bytes = conversion.max_shard_size()};
+  CheckWriteOptions(options);
+  return options;
+}
+
+std::shared_ptr<const RecipeDocument> ReadRecipeOf(const v1::Conversion& conversion,
+                                                   Inputs& inputs) {
+  const v1::Mapping& mapping = conversion.mapping();
+  if (!mapping.has_recipe_file()) return BuiltinRecipeOf(mapping);
+  TextFile file = TextFileOf(mapping.recipe_file());
+  for (const v1::TextFile& used : mapping.used_files()) file.used.push_back(TextFileOf(used));
+  return WithContext([&] { return Quote(conversion.input()); },
+                     [&] { return ReadRecipe(file, inputs); });
+}
+
 }  // namespace
 
 void ForEachTextFile(v1::Mapping& mapping, const std::function<void(v1::TextFile&)>& visit) {
@@ -46,52 +78,40 @@ void ForEachTextFile(v1::Mapping& mapping, const std::function<void(v1::TextFile
   if (mapping.has_like()) visit(*mapping.mutable_like());
 }
 
+// Protobuf names the getters of a constant message differently, so one template cannot serve both.
 void ForEachTextFile(const v1::Mapping& mapping,
                      const std::function<void(const v1::TextFile&)>& visit) {
-  // Protobuf's default instance is shared and must not be touched, but it names no file.
-  if (&mapping == &v1::Mapping::default_instance()) return;
-  ForEachTextFile(const_cast<v1::Mapping&>(mapping), [&](v1::TextFile& file) { visit(file); });
+  if (mapping.has_recipe_file()) visit(mapping.recipe_file());
+  for (const v1::TextFile& used : mapping.used_files()) visit(used);
+  if (mapping.has_name_map()) visit(mapping.name_map());
+  if (mapping.has_layers()) visit(mapping.layers());
+  if (mapping.has_like()) visit(mapping.like());
 }
 
 TextFile TextFileOf(const v1::TextFile& file) {
   return {file.path(), file.has_content() ? std::optional(file.content()) : std::nullopt};
 }
 
-like::LikeOptions LikeOptionsOf(const v1::Conversion& conversion) {
+PlanOptions PlanOptionsOf(const v1::Conversion& conversion, Inputs& inputs) {
   const v1::Mapping& mapping = conversion.mapping();
-  return {mapping.by_order(), {mapping.allow_missing().begin(), mapping.allow_missing().end()}};
-}
-
-MappingOptions MappingOptionsOf(const v1::Conversion& conversion, const FileSystem& files) {
-  const v1::Mapping& mapping = conversion.mapping();
-  MappingOptions options{.recipe = mapping.recipe(),
-                         .set = {mapping.set().begin(), mapping.set().end()},
-                         .transpose = {mapping.transpose().begin(), mapping.transpose().end()},
-                         .keep = {mapping.keep().begin(), mapping.keep().end()},
-                         .drop = {mapping.drop().begin(), mapping.drop().end()},
-                         .dtype = DTypeOf(conversion)};
-  if (mapping.has_recipe_file()) {
-    options.recipe_file = TextFileOf(mapping.recipe_file());
-    for (const v1::TextFile& used : mapping.used_files()) {
-      options.recipe_file->used.push_back(TextFileOf(used));
-    }
-  }
+  MappingOptions options{.set = {std::from_range, mapping.set()},
+                         .transpose = {std::from_range, mapping.transpose()},
+                         .keep = {std::from_range, mapping.keep()},
+                         .drop = {std::from_range, mapping.drop()},
+                         .dtype = DTypeOf(conversion),
+                         .like = {mapping.by_order(), {std::from_range, mapping.allow_missing()}},
+                         .emit_map = !conversion.emit_map().empty(),
+                         .select = mapping.select()};
+  options.recipe = ReadRecipeOf(conversion, inputs);
   if (mapping.has_name_map()) options.name_map = TextFileOf(mapping.name_map());
   if (mapping.has_layers()) options.layers = TextFileOf(mapping.layers());
-  options.output_format = ChooseOutputFormat(conversion.format(), conversion.output(),
-                                             DefaultOutputFormat(options, files));
-  return options;
+  WriteOptions writing =
+      WriteOptionsOf(conversion, DefaultOutputFormat(mapping, options.recipe.get()));
+  options.output_carries_config = TraitsOfFormat(writing.format).carries_config;
+  return {std::move(options), std::move(writing)};
 }
 
-WriteOptions WriteOptionsOf(const v1::Conversion& conversion, const MappingOptions& mapping) {
-  WriteOptions options{.format = mapping.output_format,
-                       .max_shard_bytes = conversion.max_shard_size(),
-                       .model_folder = mapping.model_folder};
-  CheckWriteOptions(options);
-  return options;
-}
-
-void CheckRequest(const v1::Conversion& conversion, const FileSystem& files) {
+void CheckRequestPaths(const v1::Conversion& conversion, const FileSystem& files) {
   const v1::Part& part = conversion.part();
   if (conversion.has_part() && part.index() >= part.count()) {
     Fail(ErrorKind::kUsage, "there is no part {}/{}; parts count from 0 to one less than N",
@@ -100,16 +120,29 @@ void CheckRequest(const v1::Conversion& conversion, const FileSystem& files) {
   const FileSystem here = files.At(conversion.working_directory());
   CheckPaths(conversion, here, Access::kWrite);
   if (!conversion.emit_map().empty()) here.CheckAccess(conversion.emit_map(), Access::kWrite);
-  WriteOptionsOf(conversion, MappingOptionsOf(conversion, here));
+}
+
+void CheckRequest(const v1::Conversion& conversion, const FileSystem& files) {
+  CheckRequestPaths(conversion, files);
+  DTypeOf(conversion);
+  const v1::Mapping& mapping = conversion.mapping();
+  std::optional<std::string> default_format =
+      DefaultOutputFormat(mapping, BuiltinRecipeOf(mapping).get());
+  if (mapping.has_recipe_file() &&
+      NamedOutputFormat(conversion.format(), conversion.output()).empty()) {
+    default_format = PeekFormatOfRecipe(TextFileOf(mapping.recipe_file()),
+                                        files.At(conversion.working_directory()));
+  }
+  // The format of a long or faulty recipe is left to the plan, which has the memory to parse it.
+  if (default_format) WriteOptionsOf(conversion, *default_format);
 }
 
 void CheckVerifyRequest(const v1::Conversion& conversion, const FileSystem& files) {
-  const FileSystem here = files.At(conversion.working_directory());
-  CheckPaths(conversion, here, Access::kRead);
-  v1::Conversion with_format = conversion;
-  // The real one is known only once the output is read.
-  if (conversion.format().empty()) with_format.set_format("pdparams");
-  WriteOptionsOf(with_format, MappingOptionsOf(with_format, here));
+  CheckPaths(conversion, files.At(conversion.working_directory()), Access::kRead);
+  DTypeOf(conversion);
+  BuiltinRecipeOf(conversion.mapping());
+  // Without --format, the format is known only once the output has been read.
+  if (!conversion.format().empty()) WriteOptionsOf(conversion, "");
 }
 
 }  // namespace pdconv

@@ -1,71 +1,72 @@
+// Turns the table of an input into the table of an output. A mapping edits only names and lazy
+// views, so it reads no tensor's values.
+//
+// Code outside this folder includes only this header, options.h and target.h. Each subfolder may
+// include the last two, and the subfolders before it in this list:
+//
+//   edit/     name patterns, the edits to one tensor, and the last checks on a table
+//   tables/   name maps and layer lists
+//   recipe/   the recipe language, the flags and the built-in recipes
+//   like/     fitting a table to a target model, and --emit-map
 #pragma once
 
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "common/mapping/options.h"
+#include "common/mapping/target.h"
 #include "common/storage/inputs/inputs.h"
 #include "common/tensor/table.h"
 
 namespace pdconv {
 
-// A recipe, name map or layer list, as the user saved it.
-struct TextFile {
-  std::string path;
-  // If absent, the file is read from `path`.
-  std::optional<std::string> content;
-  // For a recipe from another machine: the files that it uses, named as in Recipe::used_files.
-  std::vector<TextFile> used;
+// The files that a recipe uses, at any depth. Each one's name, relative to the recipe's folder,
+// leads to the path that it was read from.
+using UsedRecipes = std::map<std::string, std::string>;
+
+struct MappedTable {
+  // Its `layout` is the one that the output has.
+  Table table;
+  // What --emit-map is to write, if the options ask for it.
+  std::string emitted_map;
+  UsedRecipes used_recipes;
 };
 
-struct MappingOptions {
-  // At most one of these four is set.
-  std::string recipe;
-  std::optional<TextFile> recipe_file;
-  std::optional<TextFile> name_map;
-  std::optional<TextFile> layers;
+// Applies the recipe, name map or layer list, then the flags, and then fits the result to `target`
+// unless that is null. Refuses a result that is empty, that holds a tensor with a problem, or in
+// which a matrix is undecided. Fails with kUsage if a flag is malformed or --set names no variable.
+MappedTable Map(Table table, const MappingOptions& options, const Target* target, Inputs& inputs);
 
-  std::map<std::string, std::string> set;
-  std::vector<std::string> transpose;
-  std::vector<std::string> keep;
-  std::vector<std::string> drop;
-  std::optional<DType> dtype;
+// Whether `name` is spelled as a path is. No built-in recipe has such a name.
+bool LooksLikeRecipeFile(std::string_view name);
 
-  // The input's Checkpoint::model_folder, where config.json is.
-  std::string model_folder;
-  // The format that will be written.
-  std::string output_format;
-};
+// Fails with kInvalid, naming the line, if the file is not YAML. Map() checks its steps. A `file`
+// that has `content` or `used` came from another machine, and may use no file of this one.
+std::shared_ptr<const RecipeDocument> ReadRecipe(const TextFile& file, Inputs& inputs);
+// Fails with kUsage on an unknown name.
+std::shared_ptr<const RecipeDocument> ReadBuiltinRecipe(std::string_view name);
 
-// The output format that the options imply when nothing else does, or "".
-// A recipe file may declare one, so the start of one that lacks `content` is read from `files`.
-std::string DefaultOutputFormat(const MappingOptions& options, const FileSystem& files);
+// The output format that the recipe's `format` key names, or "".
+std::string FormatOfRecipe(const RecipeDocument& recipe);
+// The same for a caller that has no memory budget. It looks only at the start of the file, and
+// returns nothing if the YAML goes on beyond that or is faulty. A missing file names no format.
+std::optional<std::string> PeekFormatOfRecipe(const TextFile& file, const FileSystem& files);
 
-// What FinishMapping() must know of the recipe or table that ran.
-struct AppliedMapping {
-  // The recipe says `layout: torch`, so no matrix needs a decision.
-  bool keeps_layout = false;
-  // Ends the error on undecided matrices.
-  std::string undecided_hint;
-  // As Recipe::used_files.
-  std::map<std::string, std::string> used_files;
-};
-
-// Rewrites `table` by the recipe or table, then the flags. Moves no data.
-AppliedMapping ApplyMapping(Table& table, const MappingOptions& options, Inputs& inputs);
-
-// The last word before writing. Refuses undecided matrices (with the flags to paste), entries with
-// a problem and an empty table. Leaves `table.layout` as the layout that the output has.
-void FinishMapping(Table& table, const AppliedMapping& applied);
+// Compiles the recipe, as Map() would, and fails as it would.
+UsedRecipes RecipesUsedBy(const RecipeDocument& recipe, Inputs& inputs);
 
 struct BuiltinRecipe {
   std::string_view name;
-  std::string about;
   std::string_view text;
+
+  // Parses the text, and returns the line that says what the recipe is for.
+  std::string About() const;
 };
-// Sorted by name.
+// Returns them sorted by name.
 std::vector<BuiltinRecipe> BuiltinRecipes();
 
 }  // namespace pdconv

@@ -74,18 +74,17 @@ void MapBundle(std::string_view bytes) {
   const TempFolder folder;
   Bundle files = ParseBundle(bytes);
   for (const auto& [name, content] : files) folder.Write(name, content);
+  // A recipe may name any file, so the job is confined to the bundle's folder.
+  Inputs inputs(FileSystem({{folder.path()}}));
   MappingOptions options{.model_folder = folder.path()};
   if (files.contains("yaml")) {
-    options.recipe_file = TextFile{folder / "yaml"};
+    options.recipe = ReadRecipe({folder / "yaml"}, inputs);
   } else if (files.contains("tsv")) {
     options.name_map = TextFile{folder / "tsv"};
   } else if (files.contains("layers")) {
     options.layers = TextFile{folder / "layers"};
   }
-  Table table = TableFromListing(files["tensors"]);
-  // A recipe may name any file.
-  Inputs inputs(FileSystem({{folder.path()}}));
-  FinishMapping(table, ApplyMapping(table, options, inputs));
+  Table table = Map(TableFromListing(files["tensors"]), options, nullptr, inputs).table;
   WriteOut(table, inputs, bytes.size());
 }
 

@@ -39,9 +39,8 @@ std::vector<Named> TakeTensors(std::vector<Entry> entries) {
 
 // The output format that writes what is at `path`.
 std::string FormatByContent(const std::string& path, Inputs& inputs) {
-  std::string found = ReadCheckpoint(path, {.everything = true}, inputs).format;
-  if (found != "safetensors" && IsOutputFormat(found)) return found;
-  return HasSettings(path, kModelConfig, inputs) ? "paddlenlp" : "safetensors";
+  const std::string found = ReadCheckpoint(path, {.everything = true}, inputs).format;
+  return std::string(OutputFormatReadAs(found, HasSettings(path, kModelConfig, inputs)));
 }
 
 // Not beside the output, whose folder may be read-only.
@@ -99,7 +98,7 @@ class Verification {
     Checkpoint output = ReadCheckpoint(request_.output(), {.everything = true}, output_files_);
     report_.set_file_count(output_files_.opened().size());
     report_.set_output_bytes(output_files_.total_bytes());
-    has_shapes_ = output.format != "v1";
+    has_shapes_ = TraitsOfFormat(output.format).stores_shapes;
     found_ = TakeTensors(std::move(output.table.entries));
   }
 
@@ -128,8 +127,8 @@ class Verification {
     if (have.element_count() != 0 && have.pieces().empty()) {
       return AddDifference(expected.name, "its values cannot be read; 'pdconv inspect' says why");
     }
-    // A v2 tar stores a scalar as it does a row of one.
-    const bool by_count = !has_shapes_ || (want.rank() == 0 && report_.output_format() == "v2-tar");
+    const bool by_count = !has_shapes_ || (want.rank() == 0 &&
+                                           !TraitsOfFormat(report_.output_format()).stores_scalars);
     if (by_count ? have.element_count() != want.element_count() : have.shape() != want.shape()) {
       return AddDifference(expected.name,
                            std::format("its shape is {}, not {}", FormatShape(have.shape()),

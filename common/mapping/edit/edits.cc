@@ -102,7 +102,7 @@ uint32_t AddStep(Table& table, std::string description) {
   return static_cast<uint32_t>(table.steps.size() - 1);
 }
 
-void Touch(Entry& entry, uint32_t step) {
+void RecordStep(Entry& entry, uint32_t step) {
   // Views of views are read recursively.
   if (entry.steps.size() >= kMaxDepth) {
     Refuse("more than the limit of {} steps touch this tensor", kMaxDepth);

@@ -14,7 +14,7 @@ namespace pdconv {
 // Adds a line to Table::steps, and returns its index.
 uint32_t AddStep(Table& table, std::string description);
 // Records that `step` touched `entry`.
-void Touch(Entry& entry, uint32_t step);
+void RecordStep(Entry& entry, uint32_t step);
 [[noreturn]] void RefuseSharedName(const Entry& first, const Entry& second);
 
 // Whether this is a 2-D floating tensor on which nothing has decided.

@@ -1,3 +1,5 @@
+#include "common/mapping/edit/finish.h"
+
 #include <algorithm>
 #include <format>
 #include <optional>
@@ -7,7 +9,6 @@
 #include "common/mapping/edit/edits.h"
 #include "common/mapping/edit/names.h"
 #include "common/mapping/edit/undecided.h"
-#include "common/mapping/mapping.h"
 
 namespace pdconv {
 namespace {
@@ -17,18 +18,19 @@ void RefuseProblems(const Table& table) {
   const auto first = std::ranges::find_if(
       table.entries, [](const Entry& entry) { return !entry.problem.empty(); });
   if (first == table.entries.end()) return;
+  const auto is_affected = [&](size_t i) { return table.entries[i].problem == first->problem; };
+  const Names names = NamesOf(table.entries);
   Names affected;
-  Names others;
-  for (const Entry& entry : table.entries) {
-    (entry.problem == first->problem ? affected : others).emplace_back(entry.name);
+  for (size_t i = 0; i < names.size(); ++i) {
+    if (is_affected(i)) affected.push_back(names[i]);
   }
   const bool is_one = affected.size() == 1;
   std::string message = is_one ? std::format("tensor {}: {}", Quote(first->name), first->problem)
                                : std::format("{}: {}{}", Count(affected.size(), "tensor"),
                                              first->problem, ListNames(affected));
-  if (!others.empty()) {
+  if (affected.size() < names.size()) {
     message += std::format("\nif the model does not need {}, add:\n  {}", is_one ? "it" : "them",
-                           SuggestFlags("--drop", affected, others));
+                           SuggestFlags("--drop", names, is_affected));
   }
   Refuse("{}", message);
 }
@@ -41,34 +43,34 @@ void DecideByLayer(Table& table) {
     if (entry.layer == LayerKind::kLinear) {
       if (!transpose_step) transpose_step = AddStep(table, "transpose, as a Linear's weight");
       TransposeEntry(entry);
-      Touch(entry, *transpose_step);
+      RecordStep(entry, *transpose_step);
     } else {
       if (!keep_step) keep_step = AddStep(table, "keep, by the kind of layer");
       KeepEntry(entry);
-      Touch(entry, *keep_step);
+      RecordStep(entry, *keep_step);
     }
   }
 }
 
 }  // namespace
 
-void FinishMapping(Table& table, const AppliedMapping& applied) {
+void FinishTable(Table& table, bool keeps_layout, std::string_view undecided_hint) {
   if (table.entries.empty()) {
     Refuse("no tensor is left to write; check what the recipe and --drop leave out");
   }
   RefuseProblems(table);
   if (table.layout == Layout::kPaddle) return;
-  if (applied.keeps_layout) {
+  if (keeps_layout) {
     // A mixture must not pass for Paddle's, or a later job would leave its matrices unquestioned.
-    if (std::ranges::count(table.entries, Decision::kTransposed, &Entry::decision) == 0 ||
+    if (!std::ranges::contains(table.entries, Decision::kTransposed, &Entry::decision) ||
         std::ranges::any_of(table.entries, IsUndecidedMatrix)) {
       return;
     }
   } else {
     DecideByLayer(table);
     if (std::ranges::any_of(table.entries, IsUndecidedMatrix)) {
-      Refuse("{}{}{}", DescribeUndecided(table), applied.undecided_hint.empty() ? "" : "\n",
-             applied.undecided_hint);
+      Refuse("{}{}{}", DescribeUndecided(table), undecided_hint.empty() ? "" : "\n",
+             undecided_hint);
     }
   }
   table.layout = Layout::kPaddle;

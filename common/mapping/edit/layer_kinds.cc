@@ -9,7 +9,7 @@ namespace {
 
 // PyTorch's names, Paddle's, and those of Paddle's static graphs. `stem` ends where a mean's
 // name begins.
-void MarkBatchNorm(const std::string& stem, Workspace& tensors) {
+void MarkBatchNorm(const std::string& stem, TableEditor& tensors) {
   if (!tensors.Find(stem + "running_var") && !tensors.Find(stem + "_variance")) return;
   for (const char* leaf : {"weight", "bias", "running_mean", "running_var", "_mean", "_variance",
                            "_scale", "_offset"}) {
@@ -33,7 +33,7 @@ void RecognizeRecurrent(Entry& entry) {
 
 }  // namespace
 
-void RecognizeLayers(Workspace& tensors) {
+void RecognizeLayers(TableEditor& tensors) {
   for (Entry& entry : tensors.table().entries) {
     RecognizeRecurrent(entry);
     if (IsStaticBatchNorm(entry)) entry.layer = LayerKind::kBatchNorm;

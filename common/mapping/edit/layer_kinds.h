@@ -6,6 +6,6 @@ namespace pdconv {
 
 // Sets Entry::layer where the frameworks' own parameter names reveal it: for BatchNorm and for
 // recurrent layers. Runs before any rename.
-void RecognizeLayers(Workspace& tensors);
+void RecognizeLayers(TableEditor& tensors);
 
 }  // namespace pdconv

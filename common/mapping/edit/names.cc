@@ -129,7 +129,12 @@ std::string ListNames(const Names& names) {
   return ListGroups(GroupNames(names), [](const NameGroup&) { return ""; });
 }
 
-std::string SuggestFlags(std::string_view flag, const Names& chosen, const Names& others) {
+std::string SuggestFlags(std::string_view flag, const Names& names,
+                         const std::function<bool(size_t)>& is_chosen) {
+  Names chosen;
+  Names others;
+  for (size_t i = 0; i < names.size(); ++i) (is_chosen(i) ? chosen : others).push_back(names[i]);
+
   std::string flags;
   size_t count = 0;
   const auto add = [&](std::string_view pattern) {

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <functional>
+#include <ranges>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -10,6 +11,12 @@
 namespace pdconv {
 
 using Names = std::vector<std::string_view>;
+
+// Returns views of the names of `items`, which are a table's entries or a target's keys.
+template <typename Item>
+Names NamesOf(const std::vector<Item>& items) {
+  return items | std::views::transform(&Item::name) | std::ranges::to<Names>();
+}
 
 // No list in a message has more lines than this.
 inline constexpr size_t kMaxListed = 60;
@@ -36,9 +43,10 @@ std::string ListGroups(const std::vector<NameGroup>& groups, const GroupSuffix& 
 // The same for the groups of `names`, without suffixes.
 std::string ListNames(const Names& names);
 
-// Flags to paste, such as "--drop 'a.*.b' --drop 'c'", that match the names in `chosen` and none
-// in `others`. Past kMaxListed flags, they cover only the first of `chosen`.
-std::string SuggestFlags(std::string_view flag, const Names& chosen, const Names& others);
+// Returns flags to paste, such as "--drop 'a.*.b' --drop 'c'". They match the names at whose index
+// `is_chosen` is true, and none of the others. After kMaxListed flags, the rest are left out.
+std::string SuggestFlags(std::string_view flag, const Names& names,
+                         const std::function<bool(size_t)>& is_chosen);
 
 // "; the nearest names are 'a', 'b'", or "" if there are no names. `wanted` is a name or a pattern.
 // Takes time in proportion to the size of `names`, so call it only for what a message will show.

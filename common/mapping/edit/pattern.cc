@@ -75,41 +75,41 @@ void Pattern::ParseGlob() {
   size_t stars = 0;
   for (size_t i = 0; i < text_.size(); ++i) {
     if (text_[i] == '*') {
-      AddHole(Hole::Kind::kAnything, StarName(stars++));
+      AddWildcard(Wildcard::Kind::kAnything, StarName(stars++));
     } else if (text_[i] == '{') {
       const size_t close = text_.find('}', i);
       if (close == std::string::npos) Refuse("'{{' is not closed; write \\{{ for the character");
-      AddNamedHole(std::string_view(text_).substr(i + 1, close - i - 1));
+      AddNamedWildcard(std::string_view(text_).substr(i + 1, close - i - 1));
       i = close;
     } else {
       if (text_[i] == '\\' && i + 1 < text_.size()) ++i;
-      (holes_.empty() ? prefix_ : holes_.back().then) += text_[i];
+      (wildcards_.empty() ? prefix_ : wildcards_.back().then) += text_[i];
     }
   }
   trigrams_.Add(prefix_);
-  for (const Hole& hole : holes_) trigrams_.Add(hole.then);
+  for (const Wildcard& wildcard : wildcards_) trigrams_.Add(wildcard.then);
 }
 
-void Pattern::AddHole(Hole::Kind kind, std::string name) {
-  holes_.push_back({kind, ""});
+void Pattern::AddWildcard(Wildcard::Kind kind, std::string name) {
+  wildcards_.push_back({kind, ""});
   capture_names_.push_back(std::move(name));
 }
 
-void Pattern::AddNamedHole(std::string_view inside) {
-  Hole::Kind kind = Hole::Kind::kDotless;
+void Pattern::AddNamedWildcard(std::string_view inside) {
+  Wildcard::Kind kind = Wildcard::Kind::kDotless;
   if (inside.ends_with('#') || inside.ends_with('*')) {
-    kind = inside.ends_with('#') ? Hole::Kind::kDigits : Hole::Kind::kAnything;
+    kind = inside.ends_with('#') ? Wildcard::Kind::kDigits : Wildcard::Kind::kAnything;
     inside.remove_suffix(1);
   }
   if (!inside.empty()) {
     if (!IsIdentifier(inside)) {
       Refuse("{} is no name for a capture; write {{x}}, {{x#}} or {{x*}}", Quote(inside));
     }
-    if (std::ranges::count(capture_names_, inside) != 0) {
+    if (std::ranges::contains(capture_names_, inside)) {
       Refuse("it captures {} twice; use two names and compare them in 'when'", Quote(inside));
     }
   }
-  AddHole(kind, std::string(inside));
+  AddWildcard(kind, std::string(inside));
 }
 
 bool Pattern::Matches(std::string_view name) const {
@@ -120,11 +120,11 @@ bool Pattern::Matches(std::string_view name) const {
 bool Pattern::Matches(std::string_view name, Captures& captures) const {
   captures.effort += 1 + name.size() / 128;
   if (regex_) return MatchesRegex(name, captures);
-  if (holes_.empty()) return name == prefix_;
+  if (wildcards_.empty()) return name == prefix_;
   if (!name.starts_with(prefix_)) return false;
   name.remove_prefix(prefix_.size());
-  if (!name.ends_with(holes_.back().then)) return false;
-  name.remove_suffix(holes_.back().then.size());
+  if (!name.ends_with(wildcards_.back().then)) return false;
+  name.remove_suffix(wildcards_.back().then.size());
   return MatchesFrom(0, name, captures, captures.effort + kMaxBacktracking);
 }
 
@@ -140,22 +140,22 @@ bool Pattern::MatchesRegex(std::string_view name, Captures& captures) const {
   return true;
 }
 
-// `rest` lacks the pattern's final literal. Each hole takes as much as it can.
-bool Pattern::MatchesFrom(size_t hole, std::string_view rest, Captures& captures,
+// `rest` lacks the pattern's final literal. Each wildcard takes as much as it can.
+bool Pattern::MatchesFrom(size_t wildcard, std::string_view rest, Captures& captures,
                           uint64_t effort_limit) const {
-  const auto& [kind, then] = holes_[hole];
-  const size_t least = kind == Hole::Kind::kAnything ? 0 : 1;
+  const auto& [kind, then] = wildcards_[wildcard];
+  const size_t least = kind == Wildcard::Kind::kAnything ? 0 : 1;
   size_t most = rest.size();
-  if (kind == Hole::Kind::kDotless) most = std::min(most, rest.find('.'));
-  if (kind == Hole::Kind::kDigits) {
+  if (kind == Wildcard::Kind::kDotless) most = std::min(most, rest.find('.'));
+  if (kind == Wildcard::Kind::kDigits) {
     most = std::ranges::find_if(rest, [](char c) { return c < '0' || c > '9'; }) - rest.begin();
   }
   captures.effort += 1 + most / 32;
   if (captures.effort > effort_limit) {
     Refuse("pattern {} can match in too many ways; use fewer wildcards", Quote(text_));
   }
-  if (hole + 1 == holes_.size()) {
-    captures.text[hole] = rest;
+  if (wildcard + 1 == wildcards_.size()) {
+    captures.text[wildcard] = rest;
     return most == rest.size() && most >= least;
   }
   if (rest.size() < then.size()) return false;
@@ -163,8 +163,8 @@ bool Pattern::MatchesFrom(size_t hole, std::string_view rest, Captures& captures
     if (!then.empty() && rest[length] != then[0]) continue;
     captures.effort += then.size() / 128;
     if (rest.substr(length).starts_with(then) &&
-        MatchesFrom(hole + 1, rest.substr(length + then.size()), captures, effort_limit)) {
-      captures.text[hole] = rest.substr(0, length);
+        MatchesFrom(wildcard + 1, rest.substr(length + then.size()), captures, effort_limit)) {
+      captures.text[wildcard] = rest.substr(0, length);
       return true;
     }
   }

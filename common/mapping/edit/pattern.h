@@ -53,10 +53,12 @@ class Pattern {
   const std::string& text() const { return text_; }
   const std::vector<std::string>& capture_names() const { return capture_names_; }
   // The one name that matches, or null.
-  const std::string* only_name() const { return holes_.empty() && !regex_ ? &prefix_ : nullptr; }
+  const std::string* only_name() const {
+    return wildcards_.empty() && !regex_ ? &prefix_ : nullptr;
+  }
   bool ends_in_wildcard() const {
-    return !holes_.empty() && holes_.back().then.empty() &&
-           holes_.back().kind != Hole::Kind::kDigits;
+    return !wildcards_.empty() && wildcards_.back().then.empty() &&
+           wildcards_.back().kind != Wildcard::Kind::kDigits;
   }
 
   const Trigrams& trigrams() const { return trigrams_; }
@@ -65,22 +67,22 @@ class Pattern {
   bool Matches(std::string_view name) const;
 
  private:
-  struct Hole {
+  struct Wildcard {
     enum class Kind { kAnything, kDotless, kDigits } kind;
     std::string then;  // The literal text that follows.
   };
 
   void ParseRegex(std::string_view expression);
   void ParseGlob();
-  void AddHole(Hole::Kind kind, std::string name);
-  void AddNamedHole(std::string_view inside);
+  void AddWildcard(Wildcard::Kind kind, std::string name);
+  void AddNamedWildcard(std::string_view inside);
   bool MatchesRegex(std::string_view name, Captures& captures) const;
-  bool MatchesFrom(size_t hole, std::string_view rest, Captures& captures,
+  bool MatchesFrom(size_t wildcard, std::string_view rest, Captures& captures,
                    uint64_t effort_limit) const;
 
   std::string text_;
   std::string prefix_;
-  std::vector<Hole> holes_;
+  std::vector<Wildcard> wildcards_;
   Trigrams trigrams_;
   std::vector<std::string> capture_names_;
   std::shared_ptr<const re2::RE2> regex_;

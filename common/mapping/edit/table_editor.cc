@@ -16,7 +16,7 @@ constexpr uint64_t kMaxEffortPerTensor = 2'000;
 
 }  // namespace
 
-struct Workspace::Index
+struct TableEditor::Index
     : boost::unordered_flat_map<std::string_view, Id, std::hash<std::string_view>> {};
 
 void CheckNewName(std::string_view name) {
@@ -29,7 +29,7 @@ void CheckNewName(std::string_view name) {
   }
 }
 
-Workspace::Workspace(Table& table, const Inputs& inputs)
+TableEditor::TableEditor(Table& table, const Inputs& inputs)
     : table_(table),
       inputs_(inputs),
       names_(table.entries.size()),
@@ -40,25 +40,25 @@ Workspace::Workspace(Table& table, const Inputs& inputs)
       effort_left_(kMaxVisits + kMaxEffortPerTensor * table.entries.size()) {
   index_->reserve(names_.size());
   for (Id id = 0; id < names_.size(); ++id) {
-    Enlist(id);
+    AddToIndex(id);
     if (id != 0) next_[id - 1] = id;
   }
 }
 
-Workspace::~Workspace() = default;
+TableEditor::~TableEditor() = default;
 
-std::optional<Workspace::Id> Workspace::Find(std::string_view name) const {
+std::optional<TableEditor::Id> TableEditor::Find(std::string_view name) const {
   const auto found = index_->find(name);
   return found == index_->end() ? std::nullopt : std::optional(found->second);
 }
 
-Workspace::Id Workspace::Require(std::string_view name) const {
+TableEditor::Id TableEditor::Require(std::string_view name) const {
   const std::optional<Id> id = Find(name);
   if (!id) Refuse("there is no tensor {}{}", Quote(name), NearestNamesHint(name, names()));
   return *id;
 }
 
-std::vector<Workspace::Id> Workspace::Matching(const Pattern& pattern) {
+std::vector<TableEditor::Id> TableEditor::Matching(const Pattern& pattern) {
   std::vector<Id> ids;
   if (const std::string* name = pattern.only_name()) {
     if (const std::optional<Id> id = Find(*name)) ids.push_back(*id);
@@ -68,13 +68,13 @@ std::vector<Workspace::Id> Workspace::Matching(const Pattern& pattern) {
   for (Id id = 0; id < names_.size(); ++id) {
     if (!trigrams_[id].Covers(pattern.trigrams()) || !IsLive(id)) continue;
     if (pattern.Matches(names_[id], captures)) ids.push_back(id);
-    if (captures.effort > 4096) Spend(std::exchange(captures.effort, 0));
+    if (captures.effort > 4096) CountWork(std::exchange(captures.effort, 0));
   }
-  Spend(captures.effort + names_.size() / 4);
+  CountWork(captures.effort + names_.size() / 4);
   return ids;
 }
 
-Names Workspace::names() const {
+Names TableEditor::names() const {
   Names live;
   for (Id id = 0; id < names_.size(); ++id) {
     if (IsLive(id)) live.push_back(names_[id]);
@@ -82,7 +82,7 @@ Names Workspace::names() const {
   return live;
 }
 
-std::vector<Workspace::Id> Workspace::InOrder() const {
+std::vector<TableEditor::Id> TableEditor::InOrder() const {
   std::vector<Id> ids;
   for (Id id = first_; id != kNone; id = next_[id]) {
     if (IsLive(id)) ids.push_back(id);
@@ -90,7 +90,7 @@ std::vector<Workspace::Id> Workspace::InOrder() const {
   return ids;
 }
 
-Workspace::Id Workspace::Add(Id after, Entry entry) {
+TableEditor::Id TableEditor::Add(Id after, Entry entry) {
   if (names_.size() >= kMaxTensors) {
     Refuse("the recipe makes more than the limit of {} tensors", kMaxTensors);
   }
@@ -102,29 +102,29 @@ Workspace::Id Workspace::Add(Id after, Entry entry) {
   return id;
 }
 
-void Workspace::Rename(Id id, std::string name) {
+void TableEditor::Rename(Id id, std::string name) {
   CheckNewName(name);
-  Spend(name.size() / 16);
+  CountWork(name.size() / 16);
   renames_.emplace_back(id, std::move(name));
 }
 
-void Workspace::Remove(Id id) { removals_.push_back(id); }
+void TableEditor::Remove(Id id) { removals_.push_back(id); }
 
-void Workspace::Commit() {
+void TableEditor::Commit() {
   for (const Id id : removals_) {
-    Delist(id);
+    RemoveFromIndex(id);
     at(id) = {};
   }
-  for (const auto& [id, name] : renames_) Delist(id);
+  for (const auto& [id, name] : renames_) RemoveFromIndex(id);
   for (auto& [id, name] : renames_) {
     at(id).name = std::move(name);
-    Enlist(id);
+    AddToIndex(id);
   }
   removals_.clear();
   renames_.clear();
 }
 
-void Workspace::PutFirst(const std::vector<Id>& ids) {
+void TableEditor::PutFirst(const std::vector<Id>& ids) {
   const std::vector<Id> before = InOrder();
   std::vector<bool> placed(names_.size());
   Id* link = &first_;
@@ -139,7 +139,7 @@ void Workspace::PutFirst(const std::vector<Id>& ids) {
   *link = kNone;
 }
 
-void Workspace::Spend(uint64_t effort) {
+void TableEditor::CountWork(uint64_t effort) {
   inputs_.CheckCancelled();
   if (effort > effort_left_) {
     Refuse(
@@ -150,7 +150,7 @@ void Workspace::Spend(uint64_t effort) {
   effort_left_ -= effort;
 }
 
-void Workspace::Close() {
+void TableEditor::Close() {
   std::vector<Entry>& entries = table_.entries;
   const std::vector<Id> order = InOrder();
   index_.reset();
@@ -167,7 +167,7 @@ void Workspace::Close() {
   entries = std::move(ordered);
 }
 
-void Workspace::Enlist(Id id) {
+void TableEditor::AddToIndex(Id id) {
   names_[id] = at(id).name;
   trigrams_[id] = {};
   trigrams_[id].Add(names_[id]);
@@ -175,7 +175,7 @@ void Workspace::Enlist(Id id) {
   if (!is_new) RefuseSharedName(at(found->second), at(id));
 }
 
-void Workspace::Delist(Id id) {
+void TableEditor::RemoveFromIndex(Id id) {
   if (IsLive(id)) index_->erase(std::exchange(names_[id], {}));
 }
 

@@ -18,13 +18,13 @@ namespace pdconv {
 
 // A table while steps rewrite it. Entries stay where they are, so a step costs only as much as it
 // matches. Names change all at once, in Commit(): a step never sees its own renames.
-class Workspace {
+class TableEditor {
  public:
   using Id = uint32_t;
 
   // Both must outlive this. `table.entries` is whole again only after Close().
-  Workspace(Table& table, const Inputs& inputs);
-  ~Workspace();
+  TableEditor(Table& table, const Inputs& inputs);
+  ~TableEditor();
 
   Table& table() { return table_; }
   // The reference is good until Close().
@@ -50,7 +50,7 @@ class Workspace {
 
   // Counts work, in units of about one name compared. Refuses a recipe that needs too much, and
   // notices cancelling.
-  void Spend(uint64_t effort);
+  void CountWork(uint64_t effort);
 
   void Close();
 
@@ -59,8 +59,8 @@ class Workspace {
   static constexpr Id kNone = UINT32_MAX;
 
   bool IsLive(Id id) const { return names_[id].data() != nullptr; }
-  void Enlist(Id id);
-  void Delist(Id id);
+  void AddToIndex(Id id);
+  void RemoveFromIndex(Id id);
 
   Table& table_;
   const Inputs& inputs_;

@@ -15,9 +15,9 @@
 namespace pdconv {
 namespace {
 
-enum Likeness { kLikeLinear, kLikeTable, kLikeTransposed, kLikeNothing, kLikenessCount };
+enum LikelyRole { kLikeLinear, kLikeTable, kLikeTransposed, kUnknownRole, kNeedsNoDecision };
 
-constexpr std::array<std::string_view, kLikenessCount> kLikenessHeadings = {
+constexpr std::array<std::string_view, kNeedsNoDecision> kRoleHeadings = {
     "by name or bias, these look like Linear weights, to transpose:",
     "by name, these look like Embeddings or other tables, to keep:",
     "by their bias, these look stored as [in, out] already, to keep:",
@@ -44,7 +44,7 @@ re2::StringPiece LastWord(std::string_view name) {
   return {name.data(), name.size()};
 }
 
-Likeness LikenessOf(const Entry& entry, const BiasLengths& biases) {
+LikelyRole GuessRole(const Entry& entry, const BiasLengths& biases) {
   static const RE2 kLinear(
       "(?i)proj|linear|dense|head|classifier|query|key|value|qkv|gate|^fc|_fc");
   static const RE2 kTable("(?i)emb|table|lookup|^w[tp]e$");
@@ -52,13 +52,13 @@ Likeness LikenessOf(const Entry& entry, const BiasLengths& biases) {
   const auto bias = owner ? biases.find(*owner) : biases.end();
   if (bias != biases.end()) {
     if (bias->second == entry.tensor.shape()[0]) return kLikeLinear;
-    return bias->second == entry.tensor.shape()[1] ? kLikeTransposed : kLikeNothing;
+    return bias->second == entry.tensor.shape()[1] ? kLikeTransposed : kUnknownRole;
   }
   const re2::StringPiece word = LastWord(owner.value_or(entry.name));
   const bool like_linear = RE2::PartialMatch(word, kLinear);
-  if (like_linear == RE2::PartialMatch(word, kTable)) return kLikeNothing;
+  if (like_linear == RE2::PartialMatch(word, kTable)) return kUnknownRole;
   if (!like_linear) return kLikeTable;
-  return owner ? kLikeLinear : kLikeNothing;
+  return owner ? kLikeLinear : kUnknownRole;
 }
 
 class UndecidedReport {
@@ -71,20 +71,21 @@ class UndecidedReport {
     }
     for (const Entry& entry : table.entries) {
       if (entry.tensor.rank() != 2) continue;
+      matrix_names_.emplace_back(entry.name);
       matrices_.push_back(
-          {&entry, IsUndecidedMatrix(entry) ? LikenessOf(entry, biases) : kLikenessCount});
+          {&entry, IsUndecidedMatrix(entry) ? GuessRole(entry, biases) : kNeedsNoDecision});
     }
     if (!Select({kLikeTransposed}).empty()) DistrustSquares();
   }
 
   std::string Text() const {
-    const size_t count = matrices_.size() - Select({kLikenessCount}).size();
+    const size_t count = matrices_.size() - Select({kNeedsNoDecision}).size();
     std::string text = std::format(
         "{} undecided: Paddle needs a Linear weight transposed and an Embedding kept as it is, "
         "and loads a square matrix either way without a word",
         count == 1 ? "1 matrix is" : std::format("{} matrices are", count));
-    for (const Likeness likeness : {kLikeLinear, kLikeTable, kLikeTransposed}) {
-      text += Section(likeness);
+    for (const LikelyRole role : {kLikeLinear, kLikeTable, kLikeTransposed}) {
+      text += Section(role);
     }
     const std::string transposes = Flags("--transpose", {kLikeLinear});
     const std::string keeps = Flags("--keep", {kLikeTable, kLikeTransposed});
@@ -92,43 +93,39 @@ class UndecidedReport {
       text += std::format("\ncheck that against the model's code, then add:\n  {}{}{}", transposes,
                           transposes.empty() || keeps.empty() ? "" : " ", keeps);
     }
-    return text + Section(kLikeNothing);
+    return text + Section(kUnknownRole);
   }
 
  private:
   struct Matrix {
     const Entry* entry;
-    Likeness likeness;  // kLikenessCount if it needs no decision.
+    LikelyRole role;  // kNeedsNoDecision if it needs no decision.
   };
 
   // In a model that stores some weights as [in, out], a square one could be either.
   void DistrustSquares() {
-    for (auto& [entry, likeness] : matrices_) {
+    for (auto& [entry, role] : matrices_) {
       const Shape& shape = entry->tensor.shape();
-      if (likeness == kLikeLinear && shape[0] == shape[1]) likeness = kLikeNothing;
+      if (role == kLikeLinear && shape[0] == shape[1]) role = kUnknownRole;
     }
   }
 
-  std::vector<const Entry*> Select(std::initializer_list<Likeness> wanted) const {
+  std::vector<const Entry*> Select(std::initializer_list<LikelyRole> wanted) const {
     std::vector<const Entry*> entries;
-    for (const auto& [entry, likeness] : matrices_) {
-      if (std::ranges::count(wanted, likeness) != 0) entries.push_back(entry);
+    for (const auto& [entry, role] : matrices_) {
+      if (std::ranges::contains(wanted, role)) entries.push_back(entry);
     }
     return entries;
   }
 
   // `chosen` is in the table's order.
   std::string FlagsFor(std::string_view flag, const std::vector<const Entry*>& chosen) const {
-    Names names;
-    Names others;
-    for (const Matrix& matrix : matrices_) {
-      const bool is_next = names.size() < chosen.size() && chosen[names.size()] == matrix.entry;
-      (is_next ? names : others).emplace_back(matrix.entry->name);
-    }
-    return SuggestFlags(flag, names, others);
+    return SuggestFlags(flag, matrix_names_, [&](size_t i) {
+      return std::ranges::binary_search(chosen, matrices_[i].entry);
+    });
   }
 
-  std::string Flags(std::string_view flag, std::initializer_list<Likeness> wanted) const {
+  std::string Flags(std::string_view flag, std::initializer_list<LikelyRole> wanted) const {
     return FlagsFor(flag, Select(wanted));
   }
 
@@ -143,10 +140,10 @@ class UndecidedReport {
     return groups;
   }
 
-  std::string Section(Likeness likeness) const {
-    const std::vector<const Entry*> entries = Select({likeness});
+  std::string Section(LikelyRole role) const {
+    const std::vector<const Entry*> entries = Select({role});
     if (entries.empty()) return "";
-    const bool unknown = likeness == kLikeNothing;
+    const bool unknown = role == kUnknownRole;
     const auto suffix = [&](const NameGroup& group) {
       std::vector<const Entry*> members;
       members.reserve(group.members.size());
@@ -163,11 +160,12 @@ class UndecidedReport {
       return text;
     };
     return std::format(
-        "\n{}{}", kLikenessHeadings[likeness],
+        "\n{}{}", kRoleHeadings[role],
         ListGroups(Groups(entries, unknown && entries.size() <= kMaxUngrouped), suffix));
   }
 
   std::vector<Matrix> matrices_;
+  Names matrix_names_;
 };
 
 }  // namespace

@@ -39,11 +39,12 @@ std::vector<SharedPrefix> SharedPrefixes(const Names& names) {
   return prefixes;
 }
 
-Supply FindUnder(const Prefixes& prefixes, const SourceIndex& source, const Key& key) {
+SourcePart FindUnder(const Prefixes& prefixes, const SourceIndex& source, const TargetKey& key) {
   if (!prefixes.source.empty() || !prefixes.target.empty()) {
-    if (const Supply found = source.Find(prefixes.ToSource(key.name), key.maker)) return found;
+    if (const SourcePart found = source.Find(prefixes.ToSource(key.name), key.paddle_class))
+      return found;
   }
-  return source.Find(key.name, key.maker);
+  return source.Find(key.name, key.paddle_class);
 }
 
 }  // namespace
@@ -61,7 +62,7 @@ std::string Prefixes::Describe() const {
 
 Prefixes FindPrefixes(const SourceIndex& source, const Target& target,
                       const std::vector<bool>& optional) {
-  std::vector<const Key*> sample;
+  std::vector<const TargetKey*> sample;
   Names keys;
   // An odd step does not keep landing on biases.
   const size_t step = target.keys.size() / kSampledKeys | 1;
@@ -70,17 +71,15 @@ Prefixes FindPrefixes(const SourceIndex& source, const Target& target,
     if (i % step == 0) sample.push_back(&target.keys[i]);
   }
   const auto pairs_under = [&](const Prefixes& prefixes) {
-    return std::ranges::count_if(sample, [&](const Key* key) {
-      return static_cast<bool>(source.Find(prefixes.ToSource(key->name), key->maker));
+    return std::ranges::count_if(sample, [&](const TargetKey* key) {
+      return static_cast<bool>(source.Find(prefixes.ToSource(key->name), key->paddle_class));
     });
   };
   Prefixes best;
   auto most = pairs_under(best);
   if (most == std::ssize(sample)) return best;
 
-  Names names;
-  for (const Entry& entry : source.table().entries) names.emplace_back(entry.name);
-  const std::vector<SharedPrefix> of_source = SharedPrefixes(names);
+  const std::vector<SharedPrefix> of_source = SharedPrefixes(NamesOf(source.table().entries));
   for (const SharedPrefix& to : SharedPrefixes(keys)) {
     for (const SharedPrefix& from : of_source) {
       if (!from.text.empty() && !to.text.empty() && !(from.is_on_all && to.is_on_all)) continue;
@@ -97,7 +96,7 @@ Prefixes FindPrefixes(const SourceIndex& source, const Target& target,
 Pairing PairByName(const SourceIndex& source, const Target& target, const Prefixes& prefixes) {
   Pairing pairing;
   pairing.reserve(target.keys.size());
-  for (const Key& key : target.keys) pairing.push_back(FindUnder(prefixes, source, key));
+  for (const TargetKey& key : target.keys) pairing.push_back(FindUnder(prefixes, source, key));
   return pairing;
 }
 

@@ -25,7 +25,7 @@ struct Layer {
   // Indices of entries or keys.
   Members members;
   // One of three that share the members of fused attention.
-  bool is_share = false;
+  bool is_projection = false;
 };
 
 // In order of first appearance.
@@ -46,8 +46,8 @@ std::vector<Layer> LayersOf(const std::vector<Item>& items, const Skip& skip) {
 std::vector<Layer> SourceLayers(const Table& table, const Target& target) {
   const std::vector<Entry>& entries = table.entries;
   std::vector<Layer> layers =
-      LayersOf(entries, [&](size_t i) { return IsCounter(entries[i].name); });
-  if (std::ranges::any_of(target.keys, IsAttentionInput, &Key::name)) return layers;
+      LayersOf(entries, [&](size_t i) { return IsBatchCounter(entries[i].name); });
+  if (std::ranges::any_of(target.keys, IsAttentionInput, &TargetKey::name)) return layers;
   std::vector<Layer> split;
   for (Layer& layer : layers) {
     if (std::ranges::none_of(layer.members,
@@ -55,8 +55,8 @@ std::vector<Layer> SourceLayers(const Table& table, const Target& target) {
       split.push_back(std::move(layer));
       continue;
     }
-    for (const char* share : kAttentionShares) {
-      split.push_back({layer.name + share, layer.members, true});
+    for (const char* projection : kAttentionProjections) {
+      split.push_back({layer.name + projection, layer.members, true});
     }
   }
   return split;
@@ -115,20 +115,23 @@ class OrderedPairing {
         to.members, [&](size_t i) { return IsNestedRecurrentName(keys_[i].name); });
     Members open;
     for (const uint32_t i : to.members) {
-      const Key& key = keys_[i];
+      const TargetKey& key = keys_[i];
       // The flat names of a recurrent layer are filled from the nested ones.
-      if (is_stacked && key.maker != Maker::kUnknown && !IsNestedRecurrentName(key.name)) continue;
-      const Supply supply = source_.Find(from.name + key.name.substr(to.name.size()), key.maker);
-      if (!supply) {
+      if (is_stacked && key.paddle_class != PaddleClass::kUnknown &&
+          !IsNestedRecurrentName(key.name))
+        continue;
+      const SourcePart part =
+          source_.Find(from.name + key.name.substr(to.name.size()), key.paddle_class);
+      if (!part) {
         open.push_back(i);
-      } else if (ElementCount(source_.ShapeOf(supply)) != ElementCount(key.shape)) {
+      } else if (ElementCount(source_.ShapeOf(part)) != ElementCount(key.shape)) {
         return false;
       } else {
-        pairing_[i] = supply;
-        is_used_[supply.entry] = true;
+        pairing_[i] = part;
+        is_used_[part.entry] = true;
       }
     }
-    return from.is_share ? open.empty() : PairBySize(from, open);
+    return from.is_projection ? open.empty() : PairBySize(from, open);
   }
 
   // For parameters whose own names differ too. No two of them may have one size.
@@ -153,11 +156,11 @@ class OrderedPairing {
       if (!pairing_[i]) continue;
       Shape shape = source_.ShapeOf(pairing_[i]);
       // A matrix of an unknown class fits either way round.
-      const bool is_known =
-          keys_[i].maker != Maker::kUnknown && keys_[i].maker != Maker::kOtherClass;
+      const bool is_known = keys_[i].paddle_class != PaddleClass::kUnknown &&
+                            keys_[i].paddle_class != PaddleClass::kOtherClass;
       if (shape.size() == 2 && !is_known) std::ranges::sort(shape);
       pair.signature += boost::hash_range(shape.begin(), shape.end());
-      pair.is_light &= shape.size() < 2;
+      pair.holds_only_vectors &= shape.size() < 2;
     }
     return pair;
   }
@@ -185,7 +188,7 @@ class OrderedPairing {
         "by name, leave out --by-order to get a recipe that renames",
         Count(sources_.size(), "layer"), targets_.size(), position + 1,
         Describe(sources_, position, entries_, [](const Entry& e) { return e.tensor.shape(); }),
-        Describe(targets_, position, keys_, [](const Key& key) { return key.shape; }));
+        Describe(targets_, position, keys_, [](const TargetKey& key) { return key.shape; }));
   }
 
   void RefuseSwappable(const std::vector<LayerPair>& pairs, std::string_view recipe) const {
@@ -203,7 +206,7 @@ class OrderedPairing {
 
   const SourceIndex& source_;
   const std::vector<Entry>& entries_;
-  const std::vector<Key>& keys_;
+  const std::vector<TargetKey>& keys_;
   std::vector<Layer> sources_;
   std::vector<Layer> targets_;
   Pairing pairing_;

@@ -25,7 +25,7 @@ std::optional<CellName> ParseCellName(std::string_view name) {
   if (cell != "cell" && cell != "cell_fw" && cell != "cell_bw") return std::nullopt;
   static constexpr std::array<std::string_view, 5> kLeaves = {"weight_ih", "weight_hh", "weight_ho",
                                                               "bias_ih", "bias_hh"};
-  if (std::ranges::count(kLeaves, LeafOf(name)) == 0) return std::nullopt;
+  if (!std::ranges::contains(kLeaves, LeafOf(name))) return std::nullopt;
   const auto [layer, depth] = SplitOwner(stack);
   if (depth.empty() || depth.find_first_not_of("0123456789") != std::string_view::npos) {
     return CellName{stack, "", cell == "cell_bw"};
@@ -52,34 +52,34 @@ SourceIndex::SourceIndex(const Table& table) : table_(table) {
   for (uint32_t i = 0; i < table.entries.size(); ++i) by_name_.emplace(table.entries[i].name, i);
 }
 
-Shape SourceIndex::ShapeOf(Supply supply) const {
-  Shape shape = at(supply).tensor.shape();
-  if (supply.third >= 0) shape[ThirdsAxis(supply)] /= 3;
+Shape SourceIndex::ShapeOf(SourcePart part) const {
+  Shape shape = at(part).tensor.shape();
+  if (part.third >= 0) shape[ThirdsAxis(part)] /= 3;
   return shape;
 }
 
-Supply SourceIndex::Find(std::string_view name, Maker maker) const {
-  if (const Supply exact = Exactly(name)) return exact;
-  Supply supply = FindRenamed(name, maker);
-  if (!supply) supply = FindParametrized(name);
-  if (!supply) supply = FindRecurrent(name);
-  if (!supply && table_.layout == Layout::kTorch) supply = FindAttention(name);
-  supply.by_convention = true;
-  return supply;
+SourcePart SourceIndex::Find(std::string_view name, PaddleClass paddle_class) const {
+  if (const SourcePart exact = Exactly(name)) return exact;
+  SourcePart part = FindRenamed(name, paddle_class);
+  if (!part) part = FindParametrized(name);
+  if (!part) part = FindRecurrent(name);
+  if (!part && table_.layout == Layout::kTorch) part = FindAttention(name);
+  part.by_convention = true;
+  return part;
 }
 
-Supply SourceIndex::Exactly(std::string_view name) const {
+SourcePart SourceIndex::Exactly(std::string_view name) const {
   const auto found = by_name_.find(name);
-  return found == by_name_.end() ? Supply{} : Supply{found->second};
+  return found == by_name_.end() ? SourcePart{} : SourcePart{found->second};
 }
 
-Supply SourceIndex::Joined(std::initializer_list<std::string_view> parts) const {
+SourcePart SourceIndex::Joined(std::initializer_list<std::string_view> parts) const {
   candidate_.clear();
   for (const std::string_view part : parts) candidate_ += part;
   return Exactly(candidate_);
 }
 
-Supply SourceIndex::FindRenamed(std::string_view name, Maker maker) const {
+SourcePart SourceIndex::FindRenamed(std::string_view name, PaddleClass paddle_class) const {
   const std::string_view owner = OwnerOf(name);
   const std::string_view leaf = LeafOf(name);
   if (leaf == "_mean") return Joined({owner, "running_mean"});
@@ -87,16 +87,16 @@ Supply SourceIndex::FindRenamed(std::string_view name, Maker maker) const {
   // A frozen BatchNorm of the model's own may keep the names that the default recipe changes.
   if (leaf == "running_mean") return Joined({owner, "_mean"});
   if (leaf == "running_var") return Joined({owner, "_variance"});
-  const bool is_open = maker == Maker::kUnknown;
-  if ((leaf == "scale" && (is_open || maker == Maker::kInstanceNorm)) ||
-      (leaf == "_weight" && (is_open || maker == Maker::kPRelu))) {
+  const bool is_open = paddle_class == PaddleClass::kUnknown;
+  if ((leaf == "scale" && (is_open || paddle_class == PaddleClass::kInstanceNorm)) ||
+      (leaf == "_weight" && (is_open || paddle_class == PaddleClass::kPRelu))) {
     return Joined({owner, "weight"});
   }
   return {};
 }
 
 // Weight norm and spectral norm, as torch.nn.utils.parametrizations spells them.
-Supply SourceIndex::FindParametrized(std::string_view name) const {
+SourcePart SourceIndex::FindParametrized(std::string_view name) const {
   static constexpr std::pair<std::string_view, std::string_view> kSpellings[] = {
       {"_g", ".original0"},
       {"_v", ".original1"},
@@ -107,33 +107,34 @@ Supply SourceIndex::FindParametrized(std::string_view name) const {
   for (const auto& [suffix, spelling] : kSpellings) {
     if (!leaf.ends_with(suffix)) continue;
     const std::string_view parameter = leaf.substr(0, leaf.size() - suffix.size());
-    if (const Supply found = Joined({OwnerOf(name), "parametrizations.", parameter, spelling})) {
+    if (const SourcePart found =
+            Joined({OwnerOf(name), "parametrizations.", parameter, spelling})) {
       return found;
     }
   }
   return {};
 }
 
-Supply SourceIndex::FindRecurrent(std::string_view name) const {
+SourcePart SourceIndex::FindRecurrent(std::string_view name) const {
   const std::optional<CellName> cell = ParseCellName(name);
   if (!cell) return {};
   const std::string_view leaf = LeafOf(name) == "weight_ho" ? "weight_hr" : LeafOf(name);
   const std::string_view direction = cell->is_reverse ? "_reverse" : "";
   if (cell->depth.empty()) return Joined({cell->layer, leaf, "_l0", direction});
-  const Supply stacked = Joined({cell->layer, leaf, "_l", cell->depth, direction});
+  const SourcePart stacked = Joined({cell->layer, leaf, "_l", cell->depth, direction});
   // The number may instead be the place of a paddle.nn.RNN in a list.
   return stacked ? stacked : Joined({cell->layer, cell->depth, ".", leaf, "_l0", direction});
 }
 
-Supply SourceIndex::FindAttention(std::string_view name) const {
+SourcePart SourceIndex::FindAttention(std::string_view name) const {
   constexpr std::string_view kCross = "cross_attn.";
   if (const size_t at = name.rfind(kCross); at != std::string_view::npos) {
     std::string renamed(name);
     renamed.replace(at, kCross.size(), "multihead_attn.");
     const bool is_whole_word = at == 0 || name[at - 1] == '.';
     const bool is_only_one = name.find(kCross) == at;
-    if (const Supply found =
-            is_whole_word && is_only_one ? Find(renamed, Maker::kLinear) : Supply{}) {
+    if (const SourcePart found =
+            is_whole_word && is_only_one ? Find(renamed, PaddleClass::kLinear) : SourcePart{}) {
       return found;
     }
   }
@@ -145,8 +146,8 @@ Supply SourceIndex::FindAttention(std::string_view name) const {
   const size_t third = std::string_view("qkv").find(name[at - 1]);
   if (third == std::string_view::npos || OwnerOf(layer) != layer) return {};
   if (role != "weight" && role != "bias") return {};
-  if (const Supply apart = Joined({name.substr(0, at), "_proj_", role})) return apart;
-  Supply fused = Joined({layer, "in_proj_", role});
+  if (const SourcePart apart = Joined({name.substr(0, at), "_proj_", role})) return apart;
+  SourcePart fused = Joined({layer, "in_proj_", role});
   if (!fused) return {};
   const Tensor& tensor = this->at(fused).tensor;
   if (tensor.rank() <= ThirdsAxis(fused) || tensor.shape()[ThirdsAxis(fused)] % 3 != 0) return {};

@@ -12,7 +12,7 @@
 namespace pdconv::like {
 
 // Where the values of a key come from.
-struct Supply {
+struct SourcePart {
   static constexpr uint32_t kNone = UINT32_MAX;
 
   // An index into the source's entries.
@@ -26,7 +26,7 @@ struct Supply {
 };
 
 // One for each of a target's keys.
-using Pairing = std::vector<Supply>;
+using Pairing = std::vector<SourcePart>;
 
 // "encoder.fc." and "weight" for "encoder.fc.weight".
 inline std::string_view OwnerOf(std::string_view name) {
@@ -43,9 +43,9 @@ bool IsNestedRecurrentName(std::string_view name);
 inline bool IsAttentionInput(std::string_view name) {
   return LeafOf(name) == "in_proj_weight" || LeafOf(name) == "q_proj_weight";
 }
-inline constexpr const char* kAttentionShares[] = {"q_proj.", "k_proj.", "v_proj."};
+inline constexpr const char* kAttentionProjections[] = {"q_proj.", "k_proj.", "v_proj."};
 // BatchNorm's count of batches, which Paddle does not keep.
-inline bool IsCounter(std::string_view name) { return LeafOf(name) == "num_batches_tracked"; }
+inline bool IsBatchCounter(std::string_view name) { return LeafOf(name) == "num_batches_tracked"; }
 
 // Finds tensors by the names that Paddle would give them. `table` must outlive it, unchanged.
 class SourceIndex {
@@ -53,20 +53,20 @@ class SourceIndex {
   explicit SourceIndex(const Table& table);
 
   const Table& table() const { return table_; }
-  const Entry& at(Supply supply) const { return table_.entries[supply.entry]; }
+  const Entry& at(SourcePart part) const { return table_.entries[part.entry]; }
   // The axis on which a third is cut, and the shape that results.
-  int ThirdsAxis(Supply supply) const { return at(supply).decision == Decision::kTransposed; }
-  Shape ShapeOf(Supply supply) const;
+  int ThirdsAxis(SourcePart part) const { return at(part).decision == Decision::kTransposed; }
+  Shape ShapeOf(SourcePart part) const;
 
-  Supply Find(std::string_view name, Maker maker) const;
+  SourcePart Find(std::string_view name, PaddleClass paddle_class) const;
 
  private:
-  Supply Exactly(std::string_view name) const;
-  Supply Joined(std::initializer_list<std::string_view> parts) const;
-  Supply FindRenamed(std::string_view name, Maker maker) const;
-  Supply FindParametrized(std::string_view name) const;
-  Supply FindRecurrent(std::string_view name) const;
-  Supply FindAttention(std::string_view name) const;
+  SourcePart Exactly(std::string_view name) const;
+  SourcePart Joined(std::initializer_list<std::string_view> parts) const;
+  SourcePart FindRenamed(std::string_view name, PaddleClass paddle_class) const;
+  SourcePart FindParametrized(std::string_view name) const;
+  SourcePart FindRecurrent(std::string_view name) const;
+  SourcePart FindAttention(std::string_view name) const;
 
   const Table& table_;
   boost::unordered_flat_map<std::string_view, uint32_t, std::hash<std::string_view>> by_name_;

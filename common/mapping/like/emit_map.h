@@ -1,26 +1,32 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <vector>
 
+#include "common/mapping/edit/table_editor.h"
 #include "common/mapping/like/like.h"
+#include "common/mapping/options.h"
+#include "common/tensor/table.h"
 
 namespace pdconv::like {
 
-// Writes a mapping down as a recipe that gives the same output with no target and no flags: the
-// recipe that ran, then a name map with all that the flags and the target decided.
+// Writes a mapping down as a recipe that gives the same output with no target and no flags. The
+// text is the recipe that ran, followed by a name map that holds everything decided after it.
 class MapEmitter {
  public:
-  // `table` is the input, before ApplyMapping(). `select` is the nested table that it came from.
-  MapEmitter(const Table& table, const MappingOptions& options, std::string_view select,
-             Inputs& inputs);
+  // `recipe` is null if none runs. Fails with kUsage if it already ends in a name map.
+  MapEmitter(const MappingOptions& options, const RecipeDocument* recipe);
 
-  // `table` is after FinishMapping(). `origins` is empty if there was no target.
+  // Records the tensors as the recipe left them. The first column of the rows names these.
+  void RecordSources(TableEditor& tensors);
+
+  // `table` is the finished one. `origins` is empty if there was no target.
   std::string Text(const Table& table, const std::vector<Origin>& origins) const;
 
  private:
-  // What a row must know of the tensor that it starts from.
-  struct Start {
+  // What a row needs to know about the tensor that it starts from.
+  struct RowSource {
     std::string name;
     int64_t element_count;
     int64_t rows;
@@ -28,12 +34,13 @@ class MapEmitter {
     bool is_transposed;
   };
 
-  static std::string Row(const Start& start, const Entry& entry, Layout layout, int third);
+  static std::string Row(const RowSource& source, const Entry& entry, Layout layout, int third);
 
   std::string head_;
-  // The rows replace a name map or layer list, and so start from the input's own names.
+  // If the job has a name map or a layer list, the rows replace it. They then start from the
+  // input's own names.
   bool starts_from_input_;
-  std::vector<Start> starts_;
+  std::vector<RowSource> sources_;
 };
 
 }  // namespace pdconv::like

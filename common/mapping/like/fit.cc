@@ -15,13 +15,15 @@ bool IsSquare(const Shape& shape) {
 bool IsVector(const Shape& shape) { return std::ranges::count(shape, 1) + 1 >= std::ssize(shape); }
 
 // A class of the user's may be called Linear too, and hold other matrices beside its weight.
-Maker MakerOfWeight(const Key& key) {
+PaddleClass ClassOfWeight(const TargetKey& key) {
   const std::string_view leaf = LeafOf(key.name);
   const bool is_weight = leaf == "weight" || leaf == "weight_v" || leaf == "weight_orig";
-  if (key.maker == Maker::kLinear || key.maker == Maker::kEmbedding) {
-    return is_weight ? key.maker : Maker::kOtherClass;
+  if (key.paddle_class == PaddleClass::kLinear || key.paddle_class == PaddleClass::kEmbedding) {
+    return is_weight ? key.paddle_class : PaddleClass::kOtherClass;
   }
-  return key.maker == Maker::kRecurrent && leaf == "weight_ho" ? Maker::kOtherClass : key.maker;
+  return key.paddle_class == PaddleClass::kRecurrent && leaf == "weight_ho"
+             ? PaddleClass::kOtherClass
+             : key.paddle_class;
 }
 
 bool IsKeptClass(LayerKind layer) {
@@ -52,24 +54,24 @@ class Fitter {
  private:
   // What all the keys of a parameter say of it.
   struct Parameter {
-    Maker maker = Maker::kOtherClass;
+    PaddleClass paddle_class = PaddleClass::kOtherClass;
     bool is_tied = false;
     bool is_in_linear = false;
   };
 
   void Survey(size_t i) {
-    const Key& key = keys_[i];
+    const TargetKey& key = keys_[i];
     Parameter& parameter = parameters_[key.parameter];
-    const Maker maker = MakerOfWeight(key);
-    if (maker != Maker::kOtherClass) parameter.maker = maker;
-    if (LeafOf(key.name) == "weight_ho") parameter.maker = maker;
+    const PaddleClass paddle_class = ClassOfWeight(key);
+    if (paddle_class != PaddleClass::kOtherClass) parameter.paddle_class = paddle_class;
+    if (LeafOf(key.name) == "weight_ho") parameter.paddle_class = paddle_class;
     parameter.is_tied |= key.parameter != i;
-    parameter.is_in_linear |= i + 1 < keys_.size() && keys_[i + 1].maker == Maker::kLinear &&
-                              LeafOf(keys_[i + 1].name) == "bias" &&
-                              OwnerOf(keys_[i + 1].name) == OwnerOf(key.name);
+    parameter.is_in_linear |=
+        i + 1 < keys_.size() && keys_[i + 1].paddle_class == PaddleClass::kLinear &&
+        LeafOf(keys_[i + 1].name) == "bias" && OwnerOf(keys_[i + 1].name) == OwnerOf(key.name);
 
-    bool is_counterexample = maker == Maker::kCompatAttention && key.shape.size() == 2;
-    if (maker == Maker::kLinear && pairing_[i] && key.shape.size() == 2 &&
+    bool is_counterexample = paddle_class == PaddleClass::kCompatAttention && key.shape.size() == 2;
+    if (paddle_class == PaddleClass::kLinear && pairing_[i] && key.shape.size() == 2 &&
         key.shape[0] != key.shape[1]) {
       has_oblong_linear_ = true;
       is_counterexample = source_.at(pairing_[i]).decision != Decision::kTransposed &&
@@ -87,16 +89,17 @@ class Fitter {
                          shape.size() == 2 && wanted.size() == 2;
     if (shape == wanted) {
       if (IsSquare(shape)) return is_open ? FitSquare(i) : FollowDecision(i);
-      const bool is_suspect = is_open && by_order_ && parameter.maker == Maker::kLinear;
+      const bool is_suspect =
+          is_open && by_order_ && parameter.paddle_class == PaddleClass::kLinear;
       return is_suspect && shape[0] != shape[1] ? Fit::kUntransposedByOrder : Fit::kAsItIs;
     }
     const bool is_never_transposed = IsKeptClass(entry.layer) ||
-                                     parameter.maker == Maker::kEmbedding ||
-                                     parameter.maker == Maker::kRecurrent;
+                                     parameter.paddle_class == PaddleClass::kEmbedding ||
+                                     parameter.paddle_class == PaddleClass::kRecurrent;
     if (is_open && !is_never_transposed && shape[0] == wanted[1] && shape[1] == wanted[0]) {
       return Fit::kTransposed;
     }
-    const bool flattens = parameter.maker == Maker::kLayerNorm && wanted.size() == 1 &&
+    const bool flattens = parameter.paddle_class == PaddleClass::kLayerNorm && wanted.size() == 1 &&
                           entry.decision != Decision::kTransposed;
     const bool keeps_order = flattens || (IsVector(shape) && IsVector(wanted));
     return keeps_order && ElementCount(shape) == ElementCount(wanted) ? Fit::kReshaped
@@ -106,15 +109,16 @@ class Fitter {
   Fit FitSquare(size_t i) {
     const Entry& entry = source_.at(pairing_[i]);
     const Parameter& parameter = parameters_[i];
-    if (parameter.maker == Maker::kEmbedding || parameter.maker == Maker::kRecurrent) {
+    if (parameter.paddle_class == PaddleClass::kEmbedding ||
+        parameter.paddle_class == PaddleClass::kRecurrent) {
       const bool is_linear_too =
           parameter.is_tied ? parameter.is_in_linear : entry.layer == LayerKind::kLinear;
-      const bool conflicts = parameter.maker == Maker::kEmbedding && is_linear_too;
+      const bool conflicts = parameter.paddle_class == PaddleClass::kEmbedding && is_linear_too;
       return conflicts ? Fit::kConflictingClasses : Fit::kAsItIs;
     }
-    const bool is_unnamed = parameter.maker == Maker::kUnknown;
-    const bool is_linear =
-        is_unnamed ? entry.layer == LayerKind::kLinear : parameter.maker == Maker::kLinear;
+    const bool is_unnamed = parameter.paddle_class == PaddleClass::kUnknown;
+    const bool is_linear = is_unnamed ? entry.layer == LayerKind::kLinear
+                                      : parameter.paddle_class == PaddleClass::kLinear;
     if (!is_linear) {
       const bool needs_none = !IsFloating(entry.tensor.dtype());
       return needs_none || (is_unnamed && IsKeptClass(entry.layer)) ? Fit::kAsItIs
@@ -129,7 +133,8 @@ class Fitter {
 
   Fit FollowDecision(size_t i) {
     const Decision decision = source_.at(pairing_[i]).decision;
-    if (parameters_[i].maker == Maker::kEmbedding && decision == Decision::kTransposed) {
+    if (parameters_[i].paddle_class == PaddleClass::kEmbedding &&
+        decision == Decision::kTransposed) {
       transposed_table_ = &keys_[i];
     }
     return Fit::kAsItIs;
@@ -154,7 +159,7 @@ class Fitter {
   }
 
   const SourceIndex& source_;
-  const std::vector<Key>& keys_;
+  const std::vector<TargetKey>& keys_;
   const Pairing& pairing_;
   bool by_order_;
   bool is_from_torch_;
@@ -163,8 +168,8 @@ class Fitter {
   Fits fits_;
   bool has_oblong_linear_ = false;
   bool has_square_linear_ = false;
-  const Key* normed_square_ = nullptr;
-  const Key* transposed_table_ = nullptr;
+  const TargetKey* normed_square_ = nullptr;
+  const TargetKey* transposed_table_ = nullptr;
 };
 
 }  // namespace

@@ -26,7 +26,7 @@ struct Fits {
   // One for each key, the same for all those of one parameter.
   std::vector<Fit> of_key;
   // A key that shows that not every Linear is transposed, or null.
-  const Key* counterexample = nullptr;
+  const TargetKey* counterexample = nullptr;
   // What the target's metadata could not confirm.
   std::vector<std::string> notes;
 };

@@ -10,12 +10,10 @@
 #include "common/mapping/edit/edits.h"
 #include "common/mapping/edit/names.h"
 #include "common/mapping/edit/pattern.h"
-#include "common/mapping/like/base_recipe.h"
+
 #include "common/mapping/like/by_order.h"
 #include "common/mapping/like/mismatch.h"
 #include "common/mapping/like/ties.h"
-#include "common/mapping/recipe/builtin.h"
-#include "common/mapping/recipe/default_recipe.h"
 
 namespace pdconv::like {
 namespace {
@@ -57,29 +55,29 @@ std::pair<Pairing, std::vector<Fit>> Decide(Table& table, const Target& target,
                                             const LikeOptions& options, std::string_view recipe) {
   const SourceIndex source(table);
   const std::vector<bool> optional = OptionalKeys(target, options.allow_missing);
-  Match match{source, target};
-  if (!options.by_order) match.prefixes = FindPrefixes(source, target, optional);
-  match.pairing = options.by_order ? PairByOrder(source, target, optional, recipe)
-                                   : PairByName(source, target, match.prefixes);
-  ShareWithinParameters(source, target, match.pairing);
-  match.fits = FitShapes(source, target, match.pairing, options.by_order);
-  Unused unused = FindUnused(table, match.pairing);
-  match.unused = std::move(unused.entries);
+  Comparison comparison{source, target};
+  if (!options.by_order) comparison.prefixes = FindPrefixes(source, target, optional);
+  comparison.pairing = options.by_order ? PairByOrder(source, target, optional, recipe)
+                                        : PairByName(source, target, comparison.prefixes);
+  ShareWithinParameters(source, target, comparison.pairing);
+  comparison.fits = FitShapes(source, target, comparison.pairing, options.by_order);
+  Unused unused = FindUnused(table, comparison.pairing);
+  comparison.unused = std::move(unused.entries);
   Names left_out;
   for (uint32_t i = 0; i < target.keys.size(); ++i) {
-    if (match.pairing[i]) continue;
+    if (comparison.pairing[i]) continue;
     if (optional[i]) {
       left_out.emplace_back(target.keys[i].name);
     } else {
-      match.missing.push_back(i);
+      comparison.missing.push_back(i);
     }
   }
-  std::string fault = DescribeMismatch(match, recipe);
-  if (fault.empty()) fault = DescribeUndecidedFits(match);
+  std::string fault = DescribeMismatch(comparison, recipe);
+  if (fault.empty()) fault = DescribeUndecidedFits(comparison);
   if (!fault.empty()) Refuse("{}", fault);
 
   std::vector<std::string>& notes = table.notes;
-  if (const std::string prefixes = match.prefixes.Describe(); !prefixes.empty()) {
+  if (const std::string prefixes = comparison.prefixes.Describe(); !prefixes.empty()) {
     notes.push_back("paired by name" + prefixes);
   }
   if (!left_out.empty()) {
@@ -90,8 +88,8 @@ std::pair<Pairing, std::vector<Fit>> Decide(Table& table, const Target& target,
   if (!aliases.empty()) {
     notes.push_back("the target has no second name for " + Summarize(aliases, "tied tensor"));
   }
-  notes.insert(notes.end(), match.fits.notes.begin(), match.fits.notes.end());
-  return {std::move(match.pairing), std::move(match.fits.of_key)};
+  notes.append_range(comparison.fits.notes);
+  return {std::move(comparison.pairing), std::move(comparison.fits.of_key)};
 }
 
 // Edits entries as a recipe's steps would, and records each kind of edit as one step.
@@ -99,7 +97,7 @@ class KeyFiller {
  public:
   explicit KeyFiller(Table& table) : table_(table) {}
 
-  void Fill(Entry& entry, const Key& key, int third, Fit fit) {
+  void Fill(Entry& entry, const TargetKey& key, int third, Fit fit) {
     if (third >= 0) {
       const int axis = entry.decision == Decision::kTransposed ? 1 : 0;
       entry.tensor = SplitTensor(entry.tensor, {-1, -1, -1}, {.axis = axis})[third];
@@ -136,7 +134,7 @@ class KeyFiller {
 
   void Record(Entry& entry, Edit edit) {
     if (!steps_[edit]) steps_[edit] = AddStep(table_, std::format("--like {}", kWords[edit]));
-    Touch(entry, *steps_[edit]);
+    RecordStep(entry, *steps_[edit]);
   }
 
   Table& table_;
@@ -144,54 +142,25 @@ class KeyFiller {
   size_t cast_count_ = 0;
 };
 
-// How many keys pair by name, and then how many of them with no prefix.
-std::pair<size_t, size_t> CountPairs(const Table& table, const Target& target) {
+}  // namespace
+
+PairCounts CountPairs(const Table& table, const Target& target) {
   const SourceIndex source(table);
   const auto count_under = [&](const Prefixes& prefixes) -> size_t {
     return std::ranges::count_if(PairByName(source, target, prefixes),
-                                 [](Supply supply) { return static_cast<bool>(supply); });
+                                 [](SourcePart part) { return static_cast<bool>(part); });
   };
   return {count_under(FindPrefixes(source, target, std::vector<bool>(target.keys.size()))),
           count_under({})};
 }
 
-bool ConfigRecipeSuitsBetter(const Table& table, const Target& target,
-                             const MappingOptions& options, Inputs& inputs) {
-  const std::pair<size_t, size_t> as_it_is = CountPairs(table, target);
-  if (as_it_is.second == target.keys.size()) return false;
-  try {
-    return CountPairs(AfterBase(table, options, inputs), target) > as_it_is;
-  } catch (const Error& error) {
-    // A recipe that refuses this model has nothing to offer.
-    if (error.kind() != ErrorKind::kInvalid) throw;
-    return false;
-  }
-}
-
-}  // namespace
-
-void SuitOptionsToTarget(Table& table, const Target& target, MappingOptions& options,
-                         Inputs& inputs) {
-  // Casting there and back would lose bits.
-  if (std::exchange(options.dtype, std::nullopt)) {
-    table.notes.emplace_back("--dtype changes nothing, since the target's dtypes win");
-  }
-  const std::string recipe = BuiltinRecipeFor(table, options, inputs);
-  if (recipe.empty() || !options.recipe.empty() || !options.set.empty()) return;
-  // PaddleNLP's folder needs what the recipe says of the config, too.
-  if (recipe != kDefaultRecipe && (options.output_format == "paddlenlp" ||
-                                   ConfigRecipeSuitsBetter(table, target, options, inputs))) {
-    return;
-  }
-  options.recipe = kDefaultRecipe;
-}
-
 std::vector<Origin> FitToTarget(Table& table, const Target& target, const LikeOptions& options,
-                                std::string_view recipe) {
+                                std::string_view recipe, const Inputs& inputs) {
+  inputs.CheckCancelled();
   const auto [pairing, fits] = Decide(table, target, options, recipe);
   std::vector<uint32_t> uses_left(table.entries.size());
-  for (const Supply& supply : pairing) {
-    if (supply) ++uses_left[supply.entry];
+  for (const SourcePart& part : pairing) {
+    if (part) ++uses_left[part.entry];
   }
   KeyFiller filler(table);
   std::vector<Entry> entries;
@@ -199,6 +168,7 @@ std::vector<Origin> FitToTarget(Table& table, const Target& target, const LikeOp
   entries.reserve(pairing.size());
   origins.reserve(pairing.size());
   for (size_t i = 0; i < pairing.size(); ++i) {
+    inputs.CheckCancelled();
     if (!pairing[i]) continue;
     Entry& source = table.entries[pairing[i].entry];
     const Origin& origin = origins.emplace_back(Origin{source.name, pairing[i].third});

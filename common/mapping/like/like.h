@@ -1,37 +1,40 @@
-// --like: makes a table fit a target model. Where the target's metadata cannot tell how, it
-// refuses.
+// --like, which makes a table fit a target model. It refuses wherever the target's names, shapes
+// and classes do not show how.
 #pragma once
 
+#include <compare>
+#include <cstddef>
 #include <string>
+#include <string_view>
 #include <vector>
 
-#include "common/mapping/mapping.h"
+#include "common/mapping/options.h"
 #include "common/mapping/target.h"
+#include "common/storage/inputs/inputs.h"
+#include "common/tensor/table.h"
 
 namespace pdconv::like {
 
-struct LikeOptions {
-  bool by_order = false;
-  // Patterns of keys that may have no source.
-  std::vector<std::string> allow_missing;
-};
-
-// The entry of the table before FitToTarget() that one after it was made from.
+// The entry that an entry of the fitted table was made from.
 struct Origin {
   std::string name;
-  // 0, 1 or 2 for a third of its rows.
+  // This is 0, 1 or 2 if only that third of its rows was taken.
   int third = -1;
 };
 
-// Before ApplyMapping(): where `options` leave the recipe to config.json, keeps that recipe only if
-// its names suit the target better than the source's own. Leaves the dtypes to the target.
-void SuitOptionsToTarget(Table& table, const Target& target, MappingOptions& options,
-                         Inputs& inputs);
+// How many of a target's keys pair with a table's entries by name. Greater counts fit better.
+struct PairCounts {
+  size_t with_best_prefix;
+  size_t without_prefix;
 
-// Between ApplyMapping() and FinishMapping(): gives `table` exactly the target's names, order,
-// shapes and dtypes, but for keys that are allowed to be missing. `recipe` is the built-in that
-// ran, if any. Returns an origin for each entry.
+  auto operator<=>(const PairCounts&) const = default;
+};
+PairCounts CountPairs(const Table& table, const Target& target);
+
+// Gives `table` exactly the target's names, order, shapes and dtypes, less the keys that are
+// allowed to be missing. Returns the origin of each entry. `recipe` names the built-in recipe that
+// ran, or is "": a recipe that an error suggests must go on using it.
 std::vector<Origin> FitToTarget(Table& table, const Target& target, const LikeOptions& options,
-                                std::string_view recipe);
+                                std::string_view recipe, const Inputs& inputs);
 
 }  // namespace pdconv::like

@@ -5,7 +5,7 @@
 
 #include "common/base/text.h"
 #include "common/mapping/edit/names.h"
-#include "common/mapping/like/partners.h"
+#include "common/mapping/like/likely_pairs.h"
 
 namespace pdconv::like {
 namespace {
@@ -32,36 +32,33 @@ std::string FlagsFor(std::string_view flag, const std::vector<Item>& items, cons
   if (chosen.empty()) return "";
   std::vector<bool> is_chosen(items.size());
   for (const uint32_t i : chosen) is_chosen[i] = true;
-  Names names;
-  Names others;
-  for (size_t i = 0; i < items.size(); ++i)
-    (is_chosen[i] ? names : others).emplace_back(items[i].name);
-  return "\n  " + SuggestFlags(flag, names, others);
+  return "\n  " +
+         SuggestFlags(flag, NamesOf(items), [&](size_t i) -> bool { return is_chosen[i]; });
 }
 
-Indices KeysWith(const Match& match, Fit fit) {
+Indices KeysWith(const Comparison& comparison, Fit fit) {
   Indices keys;
-  for (uint32_t i = 0; i < match.pairing.size(); ++i) {
-    if (match.fits.of_key[i] == fit) keys.push_back(i);
+  for (uint32_t i = 0; i < comparison.pairing.size(); ++i) {
+    if (comparison.fits.of_key[i] == fit) keys.push_back(i);
   }
   return keys;
 }
 
-Indices EntriesOf(const Match& match, const Indices& keys) {
+Indices EntriesOf(const Comparison& comparison, const Indices& keys) {
   Indices entries;
-  for (const uint32_t key : keys) entries.push_back(match.pairing[key].entry);
+  for (const uint32_t key : keys) entries.push_back(comparison.pairing[key].entry);
   std::ranges::sort(entries);
   entries.erase(std::ranges::unique(entries).begin(), entries.end());
   return entries;
 }
 
-std::string DescribeShapes(const Match& match, uint32_t index) {
-  const Key& key = match.target.keys[index];
-  const Shape shape = match.source.ShapeOf(match.pairing[index]);
+std::string DescribeShapes(const Comparison& comparison, uint32_t index) {
+  const TargetKey& key = comparison.target.keys[index];
+  const Shape shape = comparison.source.ShapeOf(comparison.pairing[index]);
   const bool was_transposed =
-      match.source.at(match.pairing[index]).decision == Decision::kTransposed;
+      comparison.source.at(comparison.pairing[index]).decision == Decision::kTransposed;
   std::string_view hint;
-  if (key.name.ends_with("_g") && key.maker == Maker::kLinear) {
+  if (key.name.ends_with("_g") && key.paddle_class == PaddleClass::kLinear) {
     hint = "; a Linear's weight_norm needs dim=1 in Paddle for dim=0 in PyTorch";
   } else if (was_transposed && ElementCount(shape) == ElementCount(key.shape)) {
     hint = "; a flag or the recipe transposed it";
@@ -74,40 +71,42 @@ std::string DescribeShapes(const Match& match, uint32_t index) {
                      FormatShape(key.shape), hint);
 }
 
-std::string Remedies(const Match& match, const Indices& misshapen, std::string_view recipe) {
-  Partners partners = FindPartners(match);
+std::string Remedies(const Comparison& comparison, const Indices& misshapen,
+                     std::string_view recipe) {
+  LikelyPairs likely = FindLikelyPairs(comparison);
   std::string text;
-  if (!partners.renames.empty()) {
+  if (!likely.renames.empty()) {
     text = std::format(
-        "\nby shape and name, these are likely partners; check them against the models' code, "
+        "\nby shape and name, these are likely likely; check them against the models' code, "
         "then {}:{}",
         recipe.empty() ? "add them to your recipe, or give them with --recipe FILE"
                        : "give them with --recipe FILE",
-        SuggestRecipe(partners.renames, match.source.table(), recipe));
+        SuggestRecipe(likely.renames, comparison.source.table(), recipe));
   }
   for (const uint32_t key : misshapen) {
-    const Supply supply = match.pairing[key];
-    if (ElementCount(match.source.ShapeOf(supply)) == ElementCount(match.target.keys[key].shape)) {
+    const SourcePart part = comparison.pairing[key];
+    if (ElementCount(comparison.source.ShapeOf(part)) ==
+        ElementCount(comparison.target.keys[key].shape)) {
       continue;
     }
-    partners.missing.push_back(key);
-    partners.unused.push_back(supply.entry);
+    likely.missing.push_back(key);
+    likely.unused.push_back(part.entry);
   }
-  if (!partners.unused.empty()) {
+  if (!likely.unused.empty()) {
     text += "\nto leave out the tensors that the model does not need, add:" +
-            FlagsFor("--drop", match.source.table().entries, partners.unused);
+            FlagsFor("--drop", comparison.source.table().entries, likely.unused);
   }
-  if (!partners.missing.empty()) {
+  if (!likely.missing.empty()) {
     text += "\nto let keys keep the values that the model starts with, add:" +
-            FlagsFor("--allow-missing", match.target.keys, partners.missing);
+            FlagsFor("--allow-missing", comparison.target.keys, likely.missing);
   }
-  if (2 * match.missing.size() > match.target.keys.size() && !match.unused.empty()) {
+  if (2 * comparison.missing.size() > comparison.target.keys.size() && !comparison.unused.empty()) {
     text += "\nif the names all differ but the layers are in the same order, try --by-order";
   }
   return text;
 }
 
-std::string ReasonFor(Fit fit, const Match& match) {
+std::string ReasonFor(Fit fit, const Comparison& comparison) {
   if (fit == Fit::kUnknownClass) {
     return "these are square, and the target does not name Paddle's Linear or Embedding as their "
            "class";
@@ -116,7 +115,7 @@ std::string ReasonFor(Fit fit, const Match& match) {
     return std::format(
         "these are square, and {} shows that this model has layers that need no transpose, such "
         "as paddle.compat.nn.Linear or Conv1D in transformers",
-        Quote(match.fits.counterexample->name));
+        Quote(comparison.fits.counterexample->name));
   }
   if (fit == Fit::kConflictingClasses)
     return "these are square, and serve a Linear and another class";
@@ -125,31 +124,31 @@ std::string ReasonFor(Fit fit, const Match& match) {
 
 }  // namespace
 
-std::string DescribeMismatch(const Match& match, std::string_view recipe) {
-  const Indices misshapen = KeysWith(match, Fit::kMisshapen);
-  if (match.unused.empty() && match.missing.empty() && misshapen.empty()) return "";
-  const std::vector<Entry>& entries = match.source.table().entries;
-  const std::vector<Key>& keys = match.target.keys;
-  const std::string prefixes = match.prefixes.Describe();
-  return std::format("it does not fit {}{}{}{}{}{}{}", Quote(match.target.path),
+std::string DescribeMismatch(const Comparison& comparison, std::string_view recipe) {
+  const Indices misshapen = KeysWith(comparison, Fit::kMisshapen);
+  if (comparison.unused.empty() && comparison.missing.empty() && misshapen.empty()) return "";
+  const std::vector<Entry>& entries = comparison.source.table().entries;
+  const std::vector<TargetKey>& keys = comparison.target.keys;
+  const std::string prefixes = comparison.prefixes.Describe();
+  return std::format("it does not fit {}{}{}{}{}{}{}", Quote(comparison.target.path),
                      prefixes.empty() ? "" : " when paired by name", prefixes,
-                     Section("only in the source", entries, match.unused,
+                     Section("only in the source", entries, comparison.unused,
                              [&](size_t i) { return FormatShape(entries[i].tensor.shape()); }),
-                     Section("only in the target", keys, match.missing,
+                     Section("only in the target", keys, comparison.missing,
                              [&](size_t i) { return FormatShape(keys[i].shape); }),
                      Section("shapes that disagree", keys, misshapen,
-                             [&](uint32_t i) { return DescribeShapes(match, i); }),
-                     Remedies(match, misshapen, recipe));
+                             [&](uint32_t i) { return DescribeShapes(comparison, i); }),
+                     Remedies(comparison, misshapen, recipe));
 }
 
-std::string DescribeUndecidedFits(const Match& match) {
-  const std::vector<Entry>& entries = match.source.table().entries;
+std::string DescribeUndecidedFits(const Comparison& comparison) {
+  const std::vector<Entry>& entries = comparison.source.table().entries;
   std::string text;
   for (const Fit fit : {Fit::kUnknownClass, Fit::kMixedLayouts, Fit::kConflictingClasses,
                         Fit::kUntransposedByOrder}) {
-    const Indices open = EntriesOf(match, KeysWith(match, fit));
+    const Indices open = EntriesOf(comparison, KeysWith(comparison, fit));
     if (open.empty()) continue;
-    text += Section(ReasonFor(fit, match), entries, open,
+    text += Section(ReasonFor(fit, comparison), entries, open,
                     [&](size_t i) { return FormatShape(entries[i].tensor.shape()); });
     text += "\nfor those that both models use the same way round, add:" +
             FlagsFor("--keep", entries, open);
@@ -159,7 +158,7 @@ std::string DescribeUndecidedFits(const Match& match) {
   }
   if (text.empty()) return "";
   return std::format("{} leaves some matrices undecided; look them up in the models' code{}",
-                     Quote(match.target.path), text);
+                     Quote(comparison.target.path), text);
 }
 
 }  // namespace pdconv::like

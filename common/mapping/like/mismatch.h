@@ -11,7 +11,7 @@
 namespace pdconv::like {
 
 // All that is known once the keys are paired.
-struct Match {
+struct Comparison {
   const SourceIndex& source;
   const Target& target;
   Prefixes prefixes;
@@ -24,9 +24,9 @@ struct Match {
 
 // The differences both ways, with the recipe lines or flags that would mend them; or "" if there is
 // none. `recipe` is as for SuggestRecipe().
-std::string DescribeMismatch(const Match& match, std::string_view recipe);
+std::string DescribeMismatch(const Comparison& comparison, std::string_view recipe);
 
 // The matrices that the target leaves undecided, with the reasons and the flags; or "".
-std::string DescribeUndecidedFits(const Match& match);
+std::string DescribeUndecidedFits(const Comparison& comparison);
 
 }  // namespace pdconv::like

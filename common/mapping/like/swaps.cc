@@ -11,7 +11,7 @@ namespace pdconv::like {
 namespace {
 
 // Each block is held against this many of the like ones before it.
-constexpr size_t kMaxRivals = 8;
+constexpr size_t kMaxComparedBlocks = 8;
 // Blocks below this depth count as part of the one above.
 constexpr size_t kMaxBlockDepth = 16;
 
@@ -91,8 +91,8 @@ std::vector<LayerBlock> BlocksOf(const std::vector<LayerPair>& layers,
 
 // A normalization belongs to the layer before it, so two that follow different layers are safe.
 bool FollowDifferentLayers(const std::vector<LayerPair>& layers, size_t first, size_t second) {
-  return first > 0 && layers[first].is_light && !layers[first - 1].is_light &&
-         !layers[second - 1].is_light &&
+  return first > 0 && layers[first].holds_only_vectors && !layers[first - 1].holds_only_vectors &&
+         !layers[second - 1].holds_only_vectors &&
          layers[first - 1].signature != layers[second - 1].signature;
 }
 
@@ -114,10 +114,11 @@ std::vector<size_t> FindSwappable(const std::vector<LayerPair>& layers) {
   for (const auto side : {&LayerPair::source, &LayerPair::target}) {
     boost::unordered_flat_map<std::pair<size_t, size_t>, std::vector<const LayerBlock*>> alike;
     for (const LayerBlock& block : BlocksOf(layers, side)) {
-      std::vector<const LayerBlock*>& rivals = alike[{block.parent, block.signature}];
-      for (const LayerBlock* rival : rivals) MarkIfSwappable(layers, *rival, block, marks);
-      if (rivals.size() == kMaxRivals) rivals.erase(rivals.begin());
-      rivals.push_back(&block);
+      std::vector<const LayerBlock*>& earlier_blocks = alike[{block.parent, block.signature}];
+      for (const LayerBlock* earlier : earlier_blocks)
+        MarkIfSwappable(layers, *earlier, block, marks);
+      if (earlier_blocks.size() == kMaxComparedBlocks) earlier_blocks.erase(earlier_blocks.begin());
+      earlier_blocks.push_back(&block);
     }
   }
   std::vector<size_t> swappable;

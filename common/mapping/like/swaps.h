@@ -15,7 +15,7 @@ struct LayerPair {
   // Equal for layers that could stand in for each other.
   uint64_t signature = 0;
   // It holds only vectors, as a normalization or an activation does.
-  bool is_light = false;
+  bool holds_only_vectors = false;
 };
 
 // The indices, in order, of layers that could be swapped: alone or within a block, they have a

@@ -18,36 +18,32 @@ bool AreTied(const Entry& left, const Entry& right) {
 }
 
 // "scale" must not take "weight" from a key of that very name. A recurrent layer's two sets of
-// names do share, even where no internal name says so.
-void DropBorrowedSupplies(const Target& target, size_t entry_count, Pairing& pairing) {
-  std::vector<uint32_t> taker(entry_count, Supply::kNone);
+// names do projection, even where no internal name says so.
+void UnpairDoubleUses(const Target& target, size_t entry_count, Pairing& pairing) {
+  std::vector<uint32_t> taker(entry_count, SourcePart::kNone);
   for (const bool by_convention : {false, true}) {
     for (size_t i = 0; i < pairing.size(); ++i) {
-      Supply& supply = pairing[i];
-      const Key& key = target.keys[i];
-      if (!supply || supply.by_convention != by_convention) continue;
-      if (taker[supply.entry] == Supply::kNone) {
-        if (supply.third < 0) taker[supply.entry] = key.parameter;
-      } else if (taker[supply.entry] != key.parameter && !IsNestedRecurrentName(key.name)) {
-        supply = {};
+      SourcePart& part = pairing[i];
+      const TargetKey& key = target.keys[i];
+      if (!part || part.by_convention != by_convention) continue;
+      if (taker[part.entry] == SourcePart::kNone) {
+        if (part.third < 0) taker[part.entry] = key.parameter;
+      } else if (taker[part.entry] != key.parameter && !IsNestedRecurrentName(key.name)) {
+        part = {};
       }
     }
   }
 }
 
 [[noreturn]] void RefuseUntied(const SourceIndex& source, const std::vector<bool>& is_untied,
-                               const std::pair<Supply, Supply>& example) {
-  Names untied;
-  Names others;
-  for (size_t i = 0; i < is_untied.size(); ++i) {
-    (is_untied[i] ? untied : others).emplace_back(source.table().entries[i].name);
-  }
+                               const std::pair<SourcePart, SourcePart>& example) {
   Refuse(
       "the target has one parameter for {} and {}, which the source stores apart, so Paddle would "
       "keep only one. If they differ, untie them in the Paddle model. If they are copies, add:\n  "
       "{}",
       Quote(source.at(example.first).name), Quote(source.at(example.second).name),
-      SuggestFlags("--drop", untied, others));
+      SuggestFlags("--drop", NamesOf(source.table().entries),
+                   [&](size_t i) { return is_untied[i]; }));
 }
 
 // Equal for entries that are the same view.
@@ -84,23 +80,23 @@ void SeparateAliases(const Table& source, const std::vector<bool>& is_used, Unus
 }  // namespace
 
 void ShareWithinParameters(const SourceIndex& source, const Target& target, Pairing& pairing) {
-  const std::vector<Key>& keys = target.keys;
+  const std::vector<TargetKey>& keys = target.keys;
   // Paddle puts the flat names on the wrong parameters if an LSTM has a projection, so for a
   // recurrent layer only the nested ones count.
   std::vector<bool> is_nested(keys.size());
-  for (const Key& key : keys) {
+  for (const TargetKey& key : keys) {
     if (IsNestedRecurrentName(key.name)) is_nested[key.parameter] = true;
   }
   for (size_t i = 0; i < keys.size(); ++i) {
     if (is_nested[keys[i].parameter] && !IsNestedRecurrentName(keys[i].name)) pairing[i] = {};
   }
-  DropBorrowedSupplies(target, source.table().entries.size(), pairing);
+  UnpairDoubleUses(target, source.table().entries.size(), pairing);
 
   std::vector<bool> is_untied(source.table().entries.size());
-  std::pair<Supply, Supply> example;
+  std::pair<SourcePart, SourcePart> example;
   for (size_t i = 0; i < keys.size(); ++i) {
-    Supply& shared = pairing[keys[i].parameter];
-    const Supply own = pairing[i];
+    SourcePart& shared = pairing[keys[i].parameter];
+    const SourcePart own = pairing[i];
     if (!shared) shared = own;
     if (!own || (own.third == shared.third &&
                  (own.entry == shared.entry || AreTied(source.at(own), source.at(shared))))) {
@@ -118,14 +114,14 @@ void ShareWithinParameters(const SourceIndex& source, const Target& target, Pair
 Unused FindUnused(const Table& source, const Pairing& pairing) {
   constexpr uint8_t kAllThirds = 0b111;
   std::vector<uint8_t> used_thirds(source.entries.size());
-  for (const Supply& supply : pairing) {
-    if (supply) used_thirds[supply.entry] |= supply.third < 0 ? kAllThirds : 1 << supply.third;
+  for (const SourcePart& part : pairing) {
+    if (part) used_thirds[part.entry] |= part.third < 0 ? kAllThirds : 1 << part.third;
   }
   Unused unused;
   std::vector<bool> is_used(source.entries.size());
   for (uint32_t i = 0; i < source.entries.size(); ++i) {
     is_used[i] = used_thirds[i] == kAllThirds;
-    if (!is_used[i] && !IsCounter(source.entries[i].name)) unused.entries.push_back(i);
+    if (!is_used[i] && !IsBatchCounter(source.entries[i].name)) unused.entries.push_back(i);
   }
   if (!unused.entries.empty()) SeparateAliases(source, is_used, unused);
   return unused;

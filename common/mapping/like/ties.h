@@ -8,7 +8,7 @@
 
 namespace pdconv::like {
 
-// Gives all the keys of one parameter the same supply, and takes a tensor from any other parameter
+// Gives all the keys of one parameter the same part, and takes a tensor from any other parameter
 // that has it only by convention. Refuses keys that the target ties and the source holds apart,
 // since Paddle would keep only the last.
 void ShareWithinParameters(const SourceIndex& source, const Target& target, Pairing& pairing);

@@ -1,25 +1,33 @@
-// What the keys of a step do to the tensors that it matches.
+// The actions that a recipe's verbs share with the flags.
 #pragma once
 
-#include <vector>
+#include <utility>
 
 #include "common/mapping/recipe/step.h"
-#include "common/mapping/recipe/yaml.h"
+#include "common/tensor/table.h"
 
 namespace pdconv {
 
-// Passes over all but matrices, those that were kept, and a recurrent layer's weights unless the
-// pattern spells them out.
+// Returns an action that calls `edit(entry, matched)` for each part of the matched tensor.
+template <typename Edit>
+Action EachPart(Edit edit) {
+  return [edit = std::move(edit)](MatchedTensor& matched) {
+    for (const TableEditor::Id id : matched.parts) {
+      Entry& entry = matched.context.tensors.at(id);
+      matched.context.tensor = &entry.tensor;
+      edit(entry, matched);
+    }
+  };
+}
+
+// Transposes matrices, and skips those that were kept. It also skips a recurrent layer's weights,
+// indices and masks, unless the pattern spells out their names.
 Action TransposeAction();
-// A bare `*` means "the rest", and passes over what was transposed.
+// Decides that matrices are not transposed. It refuses one that already is, unless the pattern is a
+// bare `*`, which means "the rest".
 Action KeepAction();
 Action DropAction();
-// Casts floating tensors other than BatchNorm's, as --dtype does.
+// Casts the floating tensors other than BatchNorm's, as --dtype does.
 Action PrecisionAction(DType dtype);
-// `names` has one for each of the step's patterns.
-Action RenameAction(std::vector<NameTemplate> names);
-
-// The actions among the keys of `step`, in the order written, except that names are given last.
-std::vector<Action> ParseActions(const Yaml& step, const Scope& scope);
 
 }  // namespace pdconv

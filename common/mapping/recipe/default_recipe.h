@@ -1,18 +1,24 @@
-// Which built-in recipe a job runs, if any.
+// The built-in recipe for a PyTorch input whose job names no recipe.
 #pragma once
 
-#include <string>
+#include <memory>
+#include <string_view>
 
-#include "common/mapping/mapping.h"
+#include "common/mapping/recipe/document.h"
+#include "common/mapping/recipe/model_config.h"
+#include "common/tensor/table.h"
 
 namespace pdconv {
 
-// The one that `options` name, or else the one that suits `table`. Empty if none is to run.
-std::string BuiltinRecipeFor(const Table& table, const MappingOptions& options, Inputs& inputs);
+// This recipe runs if the model's family has none of its own.
+inline constexpr std::string_view kDefaultRecipe = "paddle-names";
 
-// For a job that named no recipe: notes why it runs `recipe`, or refuses a family without one
-// where the output needs it.
-void ExplainDefaultRecipe(const std::string& recipe, Table& table, const MappingOptions& options,
-                          Inputs& inputs);
+// The built-in recipe that serves the `model_type` in config.json, or null.
+std::shared_ptr<const RecipeDocument> RecipeOfFamily(ModelConfig& config);
+
+// Adds a note to `table` on why `family` runs or, if that is null, why kDefaultRecipe does. An
+// output that carries config.json needs PaddleNLP's names, so an unknown family is then refused.
+void ExplainDefaultRecipe(const RecipeDocument* family, ModelConfig& config,
+                          bool output_carries_config, Table& table);
 
 }  // namespace pdconv

@@ -17,7 +17,7 @@ namespace {
 constexpr size_t kMaxExpressionBytes = 1024;
 constexpr int kMaxExpressionDepth = 32;
 
-using Formula = std::function<RecipeValue(Facts&)>;
+using Formula = std::function<RecipeValue(EvaluationContext&)>;
 
 bool IsWordCharacter(unsigned char c) { return std::isalnum(c) != 0 || c == '_'; }
 
@@ -32,43 +32,44 @@ size_t ClosingBrace(std::string_view text, size_t start) {
 }
 
 Formula ConstantFormula(RecipeValue value) {
-  return [value = std::move(value)](Facts&) { return value; };
+  return [value = std::move(value)](EvaluationContext&) { return value; };
 }
 
 Formula FieldFormula(std::string path, Formula fallback) {
-  return [path = std::move(path), fallback = std::move(fallback)](Facts& facts) {
-    if (std::optional<RecipeValue> value = facts.variables.Field(path)) return *value;
-    if (!fallback) facts.variables.RefuseMissingField(path);
-    return fallback(facts);
+  return [path = std::move(path), fallback = std::move(fallback)](EvaluationContext& context) {
+    if (std::optional<RecipeValue> value = context.variables.Field(path)) return *value;
+    if (!fallback) context.variables.RefuseMissingField(path);
+    return fallback(context);
   };
 }
 
 Formula DimFormula(Formula which) {
-  return [which = std::move(which)](Facts& facts) -> RecipeValue {
-    const int64_t axis = ToInteger(which(facts));
-    const int rank = facts.tensor->rank();
+  return [which = std::move(which)](EvaluationContext& context) -> RecipeValue {
+    const int64_t axis = ToInteger(which(context));
+    const int rank = context.tensor->rank();
     if (axis < -rank || axis >= rank) {
-      Refuse("shape {} has no dim({}); test rank() first", FormatShape(facts.tensor->shape()),
+      Refuse("shape {} has no dim({}); test rank() first", FormatShape(context.tensor->shape()),
              axis);
     }
-    return facts.tensor->shape()[axis < 0 ? axis + rank : axis];
+    return context.tensor->shape()[axis < 0 ? axis + rank : axis];
   };
 }
 
 Formula CountFormula(std::string_view text) {
-  return [pattern = std::make_shared<Pattern>(text)](Facts& facts) -> RecipeValue {
-    const auto [found, is_new] = facts.counts.try_emplace(pattern.get());
-    if (is_new) found->second = std::ssize(facts.tensors.Matching(*pattern));
+  return [pattern = std::make_shared<Pattern>(text)](EvaluationContext& context) -> RecipeValue {
+    const auto [found, is_new] = context.counts.try_emplace(pattern.get());
+    if (is_new) found->second = std::ssize(context.tensors.Matching(*pattern));
     return found->second;
   };
 }
 
 Formula SameFormula(Formula first, Formula second) {
-  return [first = std::move(first), second = std::move(second)](Facts& facts) -> RecipeValue {
-    Workspace& tensors = facts.tensors;
-    const Tensor& one = tensors.at(tensors.Require(FormatValue(first(facts)))).tensor;
-    const Tensor& other = tensors.at(tensors.Require(FormatValue(second(facts)))).tensor;
-    tensors.Spend(one.pieces().size());
+  return [first = std::move(first),
+          second = std::move(second)](EvaluationContext& context) -> RecipeValue {
+    TableEditor& tensors = context.tensors;
+    const Tensor& one = tensors.at(tensors.Require(FormatValue(first(context)))).tensor;
+    const Tensor& other = tensors.at(tensors.Require(FormatValue(second(context)))).tensor;
+    tensors.CountWork(one.pieces().size());
     return int64_t{one.SameView(other)};
   };
 }
@@ -134,8 +135,8 @@ class Expression::Parser {
     Formula condition = Binary(0);
     Expect("else");
     return [then = std::move(then), condition = std::move(condition),
-            otherwise = Conditional()](Facts& facts) {
-      return ToBoolean(condition(facts)) ? then(facts) : otherwise(facts);
+            otherwise = Conditional()](EvaluationContext& context) {
+      return ToBoolean(condition(context)) ? then(context) : otherwise(context);
     };
   }
 
@@ -148,10 +149,10 @@ class Expression::Parser {
          op != nullptr && op->precedence >= least_precedence; op = FindOperator(token_)) {
       Advance();
       left = [op, left = std::move(left),
-              right = Binary(op->precedence + 1)](Facts& facts) -> RecipeValue {
-        const RecipeValue first = left(facts);
-        if (!op->settled_by) return op->apply(first, right(facts));
-        return ToBoolean(first) == *op->settled_by ? first : right(facts);
+              right = Binary(op->precedence + 1)](EvaluationContext& context) -> RecipeValue {
+        const RecipeValue first = left(context);
+        if (!op->settled_by) return op->apply(first, right(context));
+        return ToBoolean(first) == *op->settled_by ? first : right(context);
       };
       if (op->precedence == kComparison && FindOperator(token_) != nullptr &&
           FindOperator(token_)->precedence == kComparison) {
@@ -164,13 +165,13 @@ class Expression::Parser {
 
   Formula Unary() {
     if (Accept("not")) {
-      return [operand = Binary(kComparison)](Facts& facts) -> RecipeValue {
-        return int64_t{!ToBoolean(operand(facts))};
+      return [operand = Binary(kComparison)](EvaluationContext& context) -> RecipeValue {
+        return int64_t{!ToBoolean(operand(context))};
       };
     }
     if (Accept("-")) {
-      return [operand = Binary(kUnary)](Facts& facts) -> RecipeValue {
-        return FindOperator("-")->apply(int64_t{0}, operand(facts));
+      return [operand = Binary(kUnary)](EvaluationContext& context) -> RecipeValue {
+        return FindOperator("-")->apply(int64_t{0}, operand(context));
       };
     }
     if (Accept("(")) return Closed(Conditional());
@@ -193,10 +194,13 @@ class Expression::Parser {
     if (LowerCase(name) == "false") return ConstantFormula(int64_t{0});
     if (scope_.IsCapture(name)) {
       depends_on_match_ = true;
-      return [name](Facts& facts) -> RecipeValue { return std::string(facts.Capture(name)); };
+      return [name](EvaluationContext& context) -> RecipeValue {
+        return std::string(context.Capture(name));
+      };
     }
     if (const auto let = scope_.lets.find(name); let != scope_.lets.end()) {
-      return [slot = let->second](Facts& facts) { return facts.variables.slot(slot); };
+      return
+          [slot = let->second](EvaluationContext& context) { return context.variables.slot(slot); };
     }
     scope_.settable.insert(name);
     return FieldFormula(std::move(name), nullptr);
@@ -218,10 +222,11 @@ class Expression::Parser {
     if (function == "matches") {
       Formula text = Conditional();
       Expect(",");
-      return [text = std::move(text), pattern = Pattern(Text())](Facts& facts) -> RecipeValue {
+      return [text = std::move(text),
+              pattern = Pattern(Text())](EvaluationContext& context) -> RecipeValue {
         Captures captures;
-        const bool matches = pattern.Matches(FormatValue(text(facts)), captures);
-        facts.tensors.Spend(captures.effort);
+        const bool matches = pattern.Matches(FormatValue(text(context)), captures);
+        context.tensors.CountWork(captures.effort);
         return int64_t{matches};
       };
     }
@@ -234,11 +239,15 @@ class Expression::Parser {
   Formula TensorCall(std::string_view function) {
     if (function == "dim") return DimFormula(Conditional());
     if (function == "rank") {
-      return [](Facts& facts) -> RecipeValue { return int64_t{facts.tensor->rank()}; };
+      return
+          [](EvaluationContext& context) -> RecipeValue { return int64_t{context.tensor->rank()}; };
     }
-    if (function == "part") return [](Facts& facts) -> RecipeValue { return facts.part; };
+    if (function == "part")
+      return [](EvaluationContext& context) -> RecipeValue { return context.part; };
     if (function == "dtype") {
-      return [](Facts& facts) -> RecipeValue { return std::string(Name(facts.tensor->dtype())); };
+      return [](EvaluationContext& context) -> RecipeValue {
+        return std::string(Name(context.tensor->dtype()));
+      };
     }
     Refuse(
         "there is no function {}; use config, count, has, same, matches, dim, rank, dtype or part",
@@ -248,7 +257,7 @@ class Expression::Parser {
   // An argument that mentions a capture or a variable is one name; any other is a pattern.
   Formula Has(std::string_view text) {
     const auto mentions = [&](const std::string& name) {
-      return !name.empty() && text.find("{" + name + "}") != std::string_view::npos;
+      return !name.empty() && text.contains("{" + name + "}");
     };
     const bool uses_capture = std::ranges::any_of(scope_.patterns, [&](const Pattern& pattern) {
       return std::ranges::any_of(pattern.capture_names(), mentions);
@@ -256,12 +265,12 @@ class Expression::Parser {
     depends_on_match_ |= uses_capture;
     if (uses_capture ||
         std::ranges::any_of(scope_.lets, [&](auto& let) { return mentions(let.first); })) {
-      return [name = NameTemplate(text, scope_)](Facts& facts) -> RecipeValue {
-        return int64_t{facts.tensors.Find(name.Fill(facts)).has_value()};
+      return [name = NameTemplate(text, scope_)](EvaluationContext& context) -> RecipeValue {
+        return int64_t{context.tensors.Find(name.Fill(context)).has_value()};
       };
     }
-    return [count = CountFormula(text)](Facts& facts) -> RecipeValue {
-      return int64_t{ToBoolean(count(facts))};
+    return [count = CountFormula(text)](EvaluationContext& context) -> RecipeValue {
+      return int64_t{ToBoolean(count(context))};
     };
   }
 
@@ -274,7 +283,7 @@ class Expression::Parser {
 
 bool Scope::IsCapture(std::string_view name) const {
   const auto captures = [&](const Pattern& pattern) {
-    return std::ranges::count(pattern.capture_names(), name) != 0;
+    return std::ranges::contains(pattern.capture_names(), name);
   };
   if (std::ranges::none_of(patterns, captures)) return false;
   if (!std::ranges::all_of(patterns, captures)) {
@@ -283,7 +292,7 @@ bool Scope::IsCapture(std::string_view name) const {
   return true;
 }
 
-std::string_view Facts::Capture(std::string_view name) const {
+std::string_view EvaluationContext::Capture(std::string_view name) const {
   const std::vector<std::string>& names = pattern->capture_names();
   return captures.text[std::ranges::find(names, name) - names.begin()];
 }
@@ -301,14 +310,16 @@ Expression::Expression(std::string_view text, const Scope& scope) : effort_(1 + 
               });
 }
 
-RecipeValue Expression::Evaluate(Facts& facts) const {
-  facts.tensors.Spend(effort_);
-  return evaluate_(facts);
+RecipeValue Expression::Evaluate(EvaluationContext& context) const {
+  context.tensors.CountWork(effort_);
+  return evaluate_(context);
 }
 
-int64_t Expression::Integer(Facts& facts) const { return ToInteger(Evaluate(facts)); }
+int64_t Expression::Integer(EvaluationContext& context) const {
+  return ToInteger(Evaluate(context));
+}
 
-bool Expression::Holds(Facts& facts) const { return ToBoolean(Evaluate(facts)); }
+bool Expression::Holds(EvaluationContext& context) const { return ToBoolean(Evaluate(context)); }
 
 NameTemplate::NameTemplate(std::string_view text, const Scope& scope) : parts_(1) {
   if (text.size() > kMaxNameBytes) Refuse("a name is over the limit of {} bytes", kMaxNameBytes);
@@ -339,13 +350,13 @@ NameTemplate::NameTemplate(std::string_view text, const Scope& scope) : parts_(1
   }
 }
 
-std::string NameTemplate::Fill(Facts& facts) const {
-  facts.tensors.Spend(parts_.size());
+std::string NameTemplate::Fill(EvaluationContext& context) const {
+  context.tensors.CountWork(parts_.size());
   std::string text;
   for (const Part& part : parts_) {
     text.append(part.literal);
-    if (!part.capture.empty()) text.append(facts.Capture(part.capture));
-    if (part.expression) text.append(FormatValue(part.expression->Evaluate(facts)));
+    if (!part.capture.empty()) text.append(context.Capture(part.capture));
+    if (part.expression) text.append(FormatValue(part.expression->Evaluate(context)));
   }
   // The plan holds each of very many names, so none may keep room to grow.
   text.shrink_to_fit();

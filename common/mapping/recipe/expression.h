@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <optional>
 #include <set>
 #include <span>
 #include <string>
@@ -30,8 +31,8 @@ struct Scope {
 };
 
 // What an expression can see as it runs. One lasts for one step.
-struct Facts {
-  Workspace& tensors;
+struct EvaluationContext {
+  TableEditor& tensors;
   Variables& variables;
   // The current match, if any.
   const Pattern* pattern = nullptr;
@@ -53,14 +54,14 @@ class Expression {
   // Whether the value can differ from one matched tensor to the next.
   bool depends_on_match() const { return depends_on_match_; }
 
-  RecipeValue Evaluate(Facts& facts) const;
-  int64_t Integer(Facts& facts) const;
-  bool Holds(Facts& facts) const;
+  RecipeValue Evaluate(EvaluationContext& context) const;
+  int64_t Integer(EvaluationContext& context) const;
+  bool Holds(EvaluationContext& context) const;
 
  private:
   class Parser;
 
-  std::function<RecipeValue(Facts&)> evaluate_;
+  std::function<RecipeValue(EvaluationContext&)> evaluate_;
   bool depends_on_match_ = false;
   uint64_t effort_;
 };
@@ -70,7 +71,7 @@ class NameTemplate {
  public:
   NameTemplate(std::string_view text, const Scope& scope);
 
-  std::string Fill(Facts& facts) const;
+  std::string Fill(EvaluationContext& context) const;
 
  private:
   struct Part {

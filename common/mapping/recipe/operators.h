@@ -4,7 +4,7 @@
 #include <optional>
 #include <string_view>
 
-#include "common/mapping/recipe/variables.h"
+#include "common/mapping/recipe/value.h"
 
 namespace pdconv {
 

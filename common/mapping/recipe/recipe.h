@@ -1,40 +1,40 @@
+// The second of a recipe's two stages: its YAML, compiled into steps. document.h has the first.
 #pragma once
 
 #include <map>
-#include <optional>
 #include <set>
 #include <string>
-#include <string_view>
 #include <vector>
 
-#include "common/mapping/mapping.h"
+#include "common/mapping/edit/table_editor.h"
+#include "common/mapping/recipe/document.h"
 #include "common/mapping/recipe/step.h"
-#include "common/mapping/tables/name_map.h"
+#include "common/mapping/recipe/variables.h"
 #include "common/storage/inputs/inputs.h"
 
 namespace pdconv {
 
-inline constexpr uint64_t kMaxRecipeBytes = kMiB;
-
-// A parsed recipe, with those that it uses expanded in place.
+// A compiled recipe, with the recipes that it uses expanded in place.
 struct Recipe {
-  // `layout: torch`.
+  // The recipe says `layout: torch`.
   bool keeps_layout = false;
   std::vector<Step> steps;
-  // The names that --set can give.
+  // The rows that run after the steps, or null. They belong to the recipe's document.
+  const NameMap* name_map = nullptr;
+  // The names that --set may give.
   std::set<std::string> settable;
-  // The rows after a line "--- !name-map |", which run after the steps.
-  std::optional<NameMap> name_map;
-  // The files that it uses, at any depth: each one's name from the recipe's folder, and its path.
+  // The files that it uses, at any depth. Each one's name, relative to the recipe's folder, leads
+  // to the path that it was read from.
   std::map<std::string, std::string> used_files;
 };
 
-// Whether `name` is written as a file is, and so cannot be a built-in recipe's.
-bool LooksLikeRecipeFile(std::string_view name);
+// Reads the files that the recipe uses. Fails with kInvalid, naming the line. `document` must
+// outlive the result.
+Recipe CompileRecipe(const RecipeDocument& document, Inputs& inputs);
 
-// Both fail with kInvalid, naming the line. An unknown name fails with kUsage. A `file` with
-// `content` or `used` came from elsewhere, and uses no file of this machine.
-Recipe LoadRecipe(const TextFile& file, Inputs& inputs);
-Recipe LoadBuiltinRecipe(std::string_view name, Inputs& inputs);
+// Fails with kUsage if --set gives a name that the recipe never reads.
+void CheckSetNames(const std::map<std::string, std::string>& set, const Recipe& recipe);
+
+void RunRecipe(const Recipe& recipe, TableEditor& tensors, Variables& variables);
 
 }  // namespace pdconv

@@ -16,29 +16,29 @@ constexpr uint64_t kEffortPerPiece = 16;
 // One run of a step that has patterns: first choose the tensors, then change them.
 class StepRun {
  public:
-  StepRun(const Step& step, Facts& facts, bool optional)
-      : step_(step), facts_(facts), tensors_(facts.tensors), optional_(optional) {}
+  StepRun(const Step& step, EvaluationContext& context, bool optional)
+      : step_(step), context_(context), tensors_(context.tensors), optional_(optional) {}
 
   void Run() {
     outcomes_.resize(step_.match.size());
     for (const Pattern& pattern : step_.except) MarkExcepted(pattern);
     for (size_t i = 0; i < step_.match.size(); ++i) Choose(i);
     if (!chosen_.empty()) step_index_ = AddStep(tensors_.table(), step_.label);
-    Subject subject{facts_};
+    MatchedTensor matched{context_};
     for (const auto& [id, pattern_index] : chosen_) {
-      OnTensor(id, [&] { Change(id, pattern_index, subject); });
+      OnTensor(id, [&] { Change(id, pattern_index, matched); });
     }
     if (!optional_) CheckEveryPatternActed();
     tensors_.Commit();
   }
 
  private:
-  using Id = Workspace::Id;
+  using Id = TableEditor::Id;
   enum class Role : uint8_t { kNone, kExcepted, kChosen };
 
   struct Outcome {
     bool satisfied = false;
-    std::string_view passed_over;
+    std::string_view skip_reason;
     Id example = 0;
   };
 
@@ -78,17 +78,17 @@ class StepRun {
 
   void Bind(Id id, size_t pattern_index) {
     const Entry& entry = tensors_.at(id);
-    facts_.pattern = &step_.match[pattern_index];
-    facts_.pattern->Matches(entry.name, facts_.captures);
-    facts_.tensor = &entry.tensor;
-    tensors_.Spend(std::exchange(facts_.captures.effort, 0));
+    context_.pattern = &step_.match[pattern_index];
+    context_.pattern->Matches(entry.name, context_.captures);
+    context_.tensor = &entry.tensor;
+    tensors_.CountWork(std::exchange(context_.captures.effort, 0));
   }
 
   bool PassesCondition(Id id, size_t pattern_index) {
     if (!step_.when || !step_.when->depends_on_match()) return true;
     bool holds = false;
     Bind(id, pattern_index);
-    OnTensor(id, [&] { holds = step_.when->Holds(facts_); });
+    OnTensor(id, [&] { holds = step_.when->Holds(context_); });
     return holds;
   }
 
@@ -105,21 +105,21 @@ class StepRun {
     }
   }
 
-  void Change(Id id, size_t pattern_index, Subject& subject) {
+  void Change(Id id, size_t pattern_index, MatchedTensor& matched) {
     Bind(id, pattern_index);
-    subject.pattern_index = pattern_index;
-    subject.parts = {id};
-    subject.consumed.clear();
-    subject.passed_over = {};
+    matched.pattern_index = pattern_index;
+    matched.parts = {id};
+    matched.consumed.clear();
+    matched.skip_reason = {};
     for (const Action& action : step_.actions) {
-      action(subject);
-      for (const Id part : subject.parts) {
+      action(matched);
+      for (const Id part : matched.parts) {
         const Entry& entry = tensors_.at(part);
-        tensors_.Spend(kEffortPerPiece * (entry.tensor.pieces().size() + entry.sources.size()));
+        tensors_.CountWork(kEffortPerPiece * (entry.tensor.pieces().size() + entry.sources.size()));
       }
-      if (!subject.parts.empty()) facts_.tensor = &tensors_.at(subject.parts[0]).tensor;
+      if (!matched.parts.empty()) context_.tensor = &tensors_.at(matched.parts[0]).tensor;
     }
-    for (const Id other : subject.consumed) {
+    for (const Id other : matched.consumed) {
       if (RoleOf(other) == Role::kChosen) {
         Refuse("the step both matches {} and joins it to another; narrow the pattern",
                Quote(tensors_.at(other).name));
@@ -127,13 +127,13 @@ class StepRun {
       tensors_.Remove(other);
     }
     Outcome& outcome = outcomes_[pattern_index];
-    if (subject.passed_over.empty()) {
+    if (matched.skip_reason.empty()) {
       outcome.satisfied = true;
-    } else if (outcome.passed_over.empty()) {
-      outcome = {outcome.satisfied, subject.passed_over, id};
+    } else if (outcome.skip_reason.empty()) {
+      outcome = {outcome.satisfied, matched.skip_reason, id};
     }
-    if (subject.passed_over.empty() || step_.actions.size() > 1) {
-      for (const Id part : subject.parts) Touch(tensors_.at(part), step_index_);
+    if (matched.skip_reason.empty() || step_.actions.size() > 1) {
+      for (const Id part : matched.parts) RecordStep(tensors_.at(part), step_index_);
     }
   }
 
@@ -141,13 +141,13 @@ class StepRun {
     for (size_t i = 0; i < outcomes_.size(); ++i) {
       if (outcomes_[i].satisfied) continue;
       Refuse("{} matches only {}, such as {}; correct or remove it", Quote(step_.match[i].text()),
-             outcomes_[i].passed_over, Quote(tensors_.at(outcomes_[i].example).name));
+             outcomes_[i].skip_reason, Quote(tensors_.at(outcomes_[i].example).name));
     }
   }
 
   const Step& step_;
-  Facts& facts_;
-  Workspace& tensors_;
+  EvaluationContext& context_;
+  TableEditor& tensors_;
   bool optional_;
   uint32_t step_index_ = 0;
   std::vector<Role> roles_;
@@ -155,16 +155,16 @@ class StepRun {
   std::vector<Outcome> outcomes_;
 };
 
-void RunStep(const Step& step, Workspace& tensors, Variables& variables, bool optional) {
+void RunStep(const Step& step, TableEditor& tensors, Variables& variables, bool optional) {
   optional |= step.optional;
   const bool ran =
       WithContext([&] { return step.origin; },
                   [&] {
-                    Facts facts{tensors, variables};
-                    if (step.when && !step.when->depends_on_match() && !step.when->Holds(facts))
+                    EvaluationContext context{tensors, variables};
+                    if (step.when && !step.when->depends_on_match() && !step.when->Holds(context))
                       return false;
-                    if (step.effect) step.effect(facts);
-                    if (!step.match.empty()) StepRun(step, facts, optional).Run();
+                    if (step.effect) step.effect(context);
+                    if (!step.match.empty()) StepRun(step, context, optional).Run();
                     return true;
                   });
   if (!ran) return;
@@ -173,7 +173,7 @@ void RunStep(const Step& step, Workspace& tensors, Variables& variables, bool op
 
 }  // namespace
 
-void RunSteps(const std::vector<Step>& steps, Workspace& tensors, Variables& variables) {
+void RunSteps(const std::vector<Step>& steps, TableEditor& tensors, Variables& variables) {
   for (const Step& step : steps) RunStep(step, tensors, variables, false);
 }
 

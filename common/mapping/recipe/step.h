@@ -14,20 +14,20 @@
 namespace pdconv {
 
 // One matched tensor on its way through a step's actions.
-struct Subject {
+struct MatchedTensor {
   // Its `tensor` is the first part, as the last action left it.
-  Facts& facts;
+  EvaluationContext& context;
   // Which of the step's patterns matched.
   size_t pattern_index;
   // What the actions work on: the tensor, its copy, or what it was split into.
-  std::vector<Workspace::Id> parts;
+  std::vector<TableEditor::Id> parts;
   // Other tensors that were joined to it.
-  std::vector<Workspace::Id> consumed;
+  std::vector<TableEditor::Id> consumed;
   // Set by an action that found nothing to do: why, in words that follow "matches only".
-  std::string_view passed_over;
+  std::string_view skip_reason;
 };
 
-using Action = std::function<void(Subject&)>;
+using Action = std::function<void(MatchedTensor&)>;
 
 struct Step {
   // Starts an error: "'vit.yaml', line 7" or "--keep".
@@ -43,12 +43,12 @@ struct Step {
   std::vector<Pattern> except;
   std::vector<Action> actions;
   // or does one thing for the whole table, such as setting a variable,
-  std::function<void(Facts&)> effect;
+  std::function<void(EvaluationContext&)> effect;
   // or holds other steps.
   std::vector<Step> children;
 };
 
 // Errors name the step's origin and the tensor. After one, the workspace is of no further use.
-void RunSteps(const std::vector<Step>& steps, Workspace& tensors, Variables& variables);
+void RunSteps(const std::vector<Step>& steps, TableEditor& tensors, Variables& variables);
 
 }  // namespace pdconv

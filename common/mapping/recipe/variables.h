@@ -1,47 +1,36 @@
 #pragma once
 
-#include <cstdint>
+#include <cstddef>
 #include <map>
-#include <memory>
 #include <optional>
 #include <string>
-#include <string_view>
-#include <variant>
 #include <vector>
 
-#include "common/storage/inputs/inputs.h"
+#include "common/mapping/recipe/model_config.h"
+#include "common/mapping/recipe/value.h"
 
 namespace pdconv {
 
-// What an expression gives. True and false are 1 and 0.
-using RecipeValue = std::variant<int64_t, std::string>;
-
-std::string FormatValue(const RecipeValue& value);
-
-// The values that a recipe can name: its own, those of --set, and the fields of config.json.
+// The values that a running recipe can name: its own `let` values, those of --set, and the fields
+// of config.json.
 class Variables {
  public:
-  // `model_folder` may be empty. Its config.json is read only if a field is asked for.
-  Variables(std::map<std::string, std::string> set, std::string model_folder, Inputs& inputs);
-  ~Variables();
+  // Both arguments must outlive this.
+  Variables(const std::map<std::string, std::string>& set, ModelConfig& config)
+      : set_(set), config_(config) {}
 
-  // The value that --set gives `name`.
+  // The value that --set gives `name`, if any.
   std::optional<RecipeValue> Given(const std::string& name) const;
-  // From --set, or else config.json. `path` has dots between nested keys and list indices.
-  // Empty if the field is absent or null.
+  // The value that --set gives `path`, or else that field of config.json, if any.
   std::optional<RecipeValue> Field(const std::string& path);
   [[noreturn]] void RefuseMissingField(const std::string& path) const;
 
-  // The storage of a `let`.
+  // Where the value of a `let` is stored. The compiler gives each `let` an index of its own.
   RecipeValue& slot(size_t index);
 
  private:
-  struct Config;
-
-  std::map<std::string, std::string> set_;
-  std::string model_folder_;
-  Inputs& inputs_;
-  std::unique_ptr<Config> config_;
+  const std::map<std::string, std::string>& set_;
+  ModelConfig& config_;
   std::vector<RecipeValue> slots_;
 };
 

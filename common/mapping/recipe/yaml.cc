@@ -46,7 +46,7 @@ class YamlBuilder : public YAML::EventHandler {
                 const std::string& value) override {
     Yaml node = Start(Yaml::Kind::kText, mark, tag);
     node.scalar = value;
-    Spend(value.size());
+    CountBytes(value.size());
     Add(std::move(node), anchor);
   }
 
@@ -54,7 +54,7 @@ class YamlBuilder : public YAML::EventHandler {
     line_ = mark.line + 1;
     const auto found = anchors_.find(anchor);
     if (found == anchors_.end()) Refuse("an alias refers to a value that holds it");
-    SpendOnCopy(found->second, open_.size());
+    CountCopy(found->second, open_.size());
     Add(found->second, YAML::NullAnchor);
   }
 
@@ -84,7 +84,7 @@ class YamlBuilder : public YAML::EventHandler {
     // "?" marks a plain scalar, and "!" a quoted one.
     if (!tag.empty() && tag != "?" && tag != "!") Refuse("YAML tags are not used; {}", kQuoteIt);
     CheckDepth(open_.size());
-    Spend(2);
+    CountBytes(2);
     return {.kind = kind, .line = line_};
   }
 
@@ -92,17 +92,17 @@ class YamlBuilder : public YAML::EventHandler {
     if (depth > kMaxYamlDepth) Refuse("it nests deeper than the limit of {}", kMaxYamlDepth);
   }
 
-  void Spend(size_t bytes) {
+  void CountBytes(size_t bytes) {
     if (bytes > bytes_left_) {
       Refuse("with its aliases and the recipes it uses, it is over the limit of 1 MiB");
     }
     bytes_left_ -= bytes;
   }
 
-  void SpendOnCopy(const Yaml& node, size_t depth) {
+  void CountCopy(const Yaml& node, size_t depth) {
     CheckDepth(depth);
-    Spend(2 + node.key.size() + node.scalar.size());
-    for (const Yaml& child : node.children) SpendOnCopy(child, depth + 1);
+    CountBytes(2 + node.key.size() + node.scalar.size());
+    for (const Yaml& child : node.children) CountCopy(child, depth + 1);
   }
 
   void Close() {
@@ -113,7 +113,7 @@ class YamlBuilder : public YAML::EventHandler {
 
   void Add(Yaml node, YAML::anchor_t anchor) {
     if (anchor != YAML::NullAnchor) {
-      SpendOnCopy(node, 0);
+      CountCopy(node, 0);
       anchors_[anchor] = node;
     }
     if (open_.empty()) {
@@ -186,9 +186,9 @@ const std::vector<Yaml>& Yaml::Map() const {
   return children;
 }
 
-void Yaml::AllowKeys(std::initializer_list<std::string_view> keys) const {
+void Yaml::AllowKeys(std::span<const std::string_view> keys) const {
   for (const Yaml& child : Map()) {
-    if (std::ranges::count(keys, child.key) == 0) {
+    if (!std::ranges::contains(keys, child.key)) {
       Refuse("{} is not a key here; the keys are {}", Quote(child.key), Join(keys, ", "));
     }
   }

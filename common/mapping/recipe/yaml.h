@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <initializer_list>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -29,7 +30,8 @@ struct Yaml {
   const std::vector<Yaml>& Map() const;
 
   // Refuses a map with any other key.
-  void AllowKeys(std::initializer_list<std::string_view> keys) const;
+  void AllowKeys(std::span<const std::string_view> keys) const;
+  void AllowKeys(std::initializer_list<std::string_view> keys) const { AllowKeys(std::span(keys)); }
   // Null if the map lacks the key.
   const Yaml* Find(std::string_view wanted) const;
 };

@@ -24,7 +24,7 @@ struct ListedLayer {
 bool IsLayerHeading(const std::vector<std::string>& cells) {
   constexpr std::string_view kWords[] = {"layer", "layers",     "name",
                                          "names", "layer_name", "layer_names"};
-  return cells.size() > 1 || std::ranges::count(kWords, LowerCase(cells[0])) != 0;
+  return cells.size() > 1 || std::ranges::contains(kWords, LowerCase(cells[0]));
 }
 
 std::vector<ListedLayer> ParseLayers(std::string_view path, std::string_view text) {
@@ -71,10 +71,10 @@ void CheckBias(const Entry& weight, const Entry& bias) {
 
 }  // namespace
 
-void ApplyLayerList(std::string_view path, std::string_view text, bool to_float32,
-                    Workspace& tensors) {
-  const std::vector<Workspace::Id> ids = tensors.InOrder();
-  const std::vector<ListedLayer> layers = ParseLayers(path, text);
+void ApplyLayerList(const TextFile& file, bool to_float32, TableEditor& tensors, Inputs& inputs) {
+  const std::string& path = file.path;
+  const std::vector<TableEditor::Id> ids = tensors.InOrder();
+  const std::vector<ListedLayer> layers = ParseLayers(path, ReadText(file, kMaxTableBytes, inputs));
   CheckLayerCount(layers, ids.size(), path);
   const uint32_t step = AddStep(tensors.table(), BaseName(path) + " rename");
   size_t next = 0;
@@ -85,7 +85,7 @@ void ApplyLayerList(std::string_view path, std::string_view text, bool to_float3
       CastEntry(entry, DType::kFloat32);
       ++narrowed;
     }
-    Touch(entry, step);
+    RecordStep(entry, step);
     tensors.Rename(ids[next++], std::move(name));
   };
   for (const ListedLayer& layer : layers) {

@@ -6,9 +6,10 @@
 
 #include "common/base/error.h"
 #include "common/base/limits.h"
+#include "common/base/sizes.h"
 #include "common/base/text.h"
 #include "common/mapping/edit/edits.h"
-#include "common/mapping/recipe/variables.h"
+
 #include "common/mapping/tables/text_file.h"
 
 namespace pdconv {
@@ -18,7 +19,7 @@ namespace {
 constexpr size_t kMaxHeaderRows = 8;
 
 struct MapRow {
-  Workspace::Id source = 0;
+  TableEditor::Id source = 0;
   uint32_t line = 0;
   // Empty to drop the source.
   std::string target;
@@ -68,7 +69,7 @@ void ParseRowAction(std::string_view text, MapRow& row) {
   }
 }
 
-MapRow ParseMapRow(TextRow& text, const Workspace& tensors) {
+MapRow ParseMapRow(TextRow& text, const TableEditor& tensors) {
   std::vector<std::string>& cells = text.cells;
   if (std::ranges::any_of(cells, [](const auto& cell) { return cell.size() > kMaxNameBytes; })) {
     Refuse("a cell is over the limit of {}", FormatSize(kMaxNameBytes));
@@ -95,13 +96,13 @@ MapRow ParseMapRow(TextRow& text, const Workspace& tensors) {
 }
 
 // Passing over a real row by mistake loses nothing: its tensor is then reported as unmapped.
-bool IsHeading(const TextRow& text, const Workspace& tensors) {
+bool IsHeading(const TextRow& text, const TableEditor& tensors) {
   const bool has_shape = text.cells.size() >= 3 && text.cells[2].find_first_of("([") == 0 &&
                          ParseRowShape(text.cells[2]);
   return !has_shape && !tensors.Find(text.cells[0]);
 }
 
-std::vector<MapRow> ParseMapRows(const NameMap& map, Workspace& tensors) {
+std::vector<MapRow> ParseMapRows(const NameMap& map, TableEditor& tensors) {
   std::vector<MapRow> rows;
   RowReader reader(map.text, map.first_line);
   size_t headings = 0;
@@ -110,7 +111,7 @@ std::vector<MapRow> ParseMapRows(const NameMap& map, Workspace& tensors) {
     WithContext([&] { return FileLine(map.path, text.line); },
                 [&] {
                   if (rows.size() == kMaxTensors) Refuse("over the limit of {} rows", kMaxTensors);
-                  tensors.Spend(1);
+                  tensors.CountWork(1);
                   rows.push_back(ParseMapRow(text, tensors));
                 });
   }
@@ -181,12 +182,16 @@ void ApplyMapRow(const MapRow& row, bool keeps_layout, Entry& entry) {
 
 }  // namespace
 
-void ApplyNameMap(const NameMap& map, bool keeps_layout, Workspace& tensors) {
+NameMap ReadNameMap(const TextFile& file, Inputs& inputs) {
+  return {file.path, ReadText(file, kMaxTableBytes, inputs)};
+}
+
+void ApplyNameMap(const NameMap& map, bool keeps_layout, TableEditor& tensors) {
   std::vector<MapRow> rows = ParseMapRows(map, tensors);
-  const std::vector<Workspace::Id> all = tensors.InOrder();
+  const std::vector<TableEditor::Id> all = tensors.InOrder();
   std::vector<uint32_t> rows_left(all.empty() ? 0 : std::ranges::max(all) + 1);
   for (const MapRow& row : rows) ++rows_left[row.source];
-  for (const Workspace::Id id : all) {
+  for (const TableEditor::Id id : all) {
     Entry& entry = tensors.at(id);
     if (rows_left[id] != 0 || !entry.problem.empty()) continue;
     entry.problem = "the name map has no row for this";
@@ -195,7 +200,7 @@ void ApplyNameMap(const NameMap& map, bool keeps_layout, Workspace& tensors) {
   const std::string name = BaseName(map.path);
   const uint32_t plain_step = AddStep(tensors.table(), name + " rename");
   const uint32_t transposing_step = AddStep(tensors.table(), name + " rename, transpose");
-  std::vector<Workspace::Id> order;
+  std::vector<TableEditor::Id> order;
   for (MapRow& row : rows) {
     const Entry& source = tensors.at(row.source);
     const bool is_last_use = --rows_left[row.source] == 0;
@@ -207,10 +212,10 @@ void ApplyNameMap(const NameMap& map, bool keeps_layout, Workspace& tensors) {
                 [&] {
                   order.push_back(is_last_use ? row.source : tensors.Add(row.source, source));
                   Entry& entry = tensors.at(order.back());
-                  tensors.Spend(16 * entry.tensor.pieces().size());
+                  tensors.CountWork(16 * entry.tensor.pieces().size());
                   ApplyMapRow(row, keeps_layout, entry);
-                  Touch(entry,
-                        row.decision == Decision::kTransposed ? transposing_step : plain_step);
+                  RecordStep(entry,
+                             row.decision == Decision::kTransposed ? transposing_step : plain_step);
                   tensors.Rename(order.back(), std::move(row.target));
                 });
   }

@@ -24,7 +24,7 @@ void NormalizeLineEnds(std::string& text) {
 }
 
 void SplitCells(std::string_view line, std::vector<std::string>& cells) {
-  const bool has_tabs = Trimmed(line).find('\t') != std::string_view::npos;
+  const bool has_tabs = Trimmed(line).contains('\t');
   std::string cell;
   const auto end_cell = [&] {
     if (!Trimmed(cell).empty() && cells.size() < kMaxCells) cells.emplace_back(Trimmed(cell));

@@ -6,10 +6,14 @@
 #include <string_view>
 #include <vector>
 
-#include "common/mapping/mapping.h"
+#include "common/base/sizes.h"
+#include "common/mapping/options.h"
 #include "common/storage/inputs/inputs.h"
 
 namespace pdconv {
+
+// The size limit of a name map, a layer list, or a recipe that ends in a name map.
+inline constexpr uint64_t kMaxTableBytes = 64 * kMiB;
 
 // The file as UTF-8, without a byte order mark and with "\n" between lines.
 std::string ReadText(const TextFile& file, uint64_t max_bytes, Inputs& inputs);

@@ -1,4 +1,5 @@
-// PyTorch's layouts never come to pass for Paddle's, from one job to the next.
+// Tests that an output with PyTorch's layouts is never taken for Paddle's by a later job, and that
+// a job writes the format that its recipe names.
 #include "common/formats/readers.h"
 #include "tests/common/job/job_fixture.h"
 
@@ -35,6 +36,18 @@ TEST_F(Layouts, AnEmittedMapDecidesNoMoreThanItsJobDid) {
   Run();
   EXPECT_TRUE(Visible() == expected);
   EXPECT_EQ(ReadOutput().table.layout, Layout::kTorch);
+}
+
+TEST_F(Layouts, ARecipeNamesTheFormatIfNothingElseDoes) {
+  request_.set_output(out_ / "model");
+  request_.mutable_mapping()->mutable_recipe_file()->set_path(in_ / "r.yaml");
+  in_.Write("r.yaml", "{steps: [keep: '*']}");
+  const auto check = [&] { CheckRequest(request_, FileSystem()); };
+  EXPECT_THAT(check, FailsWith(ErrorKind::kUsage, "does not tell the output format"));
+  EXPECT_THAT(Running(), FailsWith(ErrorKind::kUsage, "does not tell the output format"));
+  in_.Write("r.yaml", "{steps: [keep: '*'], format: fluid}");
+  EXPECT_NO_THROW(check());
+  EXPECT_EQ(Run().output_format(), "fluid");
 }
 
 TEST_F(Layouts, ATargetFromPyTorchIsRefused) {

@@ -18,9 +18,10 @@ void RunExample(const std::string& kind, const std::string& text, const std::str
   SCOPED_TRACE(text);
   const TempFolder folder;
   MappingOptions options{.model_folder = folder.path()};
-  (kind == "yaml"  ? options.recipe_file
-   : kind == "tsv" ? options.name_map
-                   : options.layers) = TextFile{"example", text};
+  const TextFile file{"example", text};
+  if (kind == "yaml") options.recipe = WithRecipeFile(file).recipe;
+  if (kind == "tsv") options.name_map = file;
+  if (kind == "layers") options.layers = file;
   std::vector<std::pair<std::string, Shape>> inputs;
   std::vector<std::string> outputs;
   Layout layout = Layout::kTorch;

@@ -18,7 +18,7 @@ using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using ::testing::Not;
 
-// The nth tensor counts up from 100 n.
+// The values of the first tensor count up from 0, those of the second from 100, and so on.
 inline Table TableOf(const std::vector<std::pair<std::string, Shape>>& tensors) {
   Table table;
   for (const auto& [name, shape] : tensors) {
@@ -30,19 +30,23 @@ inline Table TableOf(const std::vector<std::pair<std::string, Shape>>& tensors) 
 
 inline Table Mapped(Table table, const MappingOptions& options) {
   Inputs inputs;
-  const AppliedMapping applied = ApplyMapping(table, options, inputs);
-  FinishMapping(table, applied);
-  return table;
+  return Map(std::move(table), options, nullptr, inputs).table;
+}
+
+inline MappingOptions WithRecipeFile(const TextFile& file) {
+  Inputs inputs;
+  return {.recipe = ReadRecipe(file, inputs)};
 }
 
 inline MappingOptions WithRecipe(std::string text) {
-  return {.recipe_file = TextFile{"r.yaml", std::move(text)}};
+  return WithRecipeFile({"r.yaml", std::move(text)});
 }
 
-// The message of the kInvalid error that the mapping must give.
-inline std::string Refusal(Table table, const MappingOptions& options) {
+// Returns the message of the kInvalid error that `work` must fail with.
+template <typename Work>
+std::string RefusalOf(const Work& work) {
   try {
-    Mapped(std::move(table), options);
+    work();
   } catch (const Error& error) {
     EXPECT_EQ(error.kind(), ErrorKind::kInvalid) << error.what();
     return error.what();
@@ -51,7 +55,11 @@ inline std::string Refusal(Table table, const MappingOptions& options) {
   return "";
 }
 
-// "name [4, 6]" for each entry.
+inline std::string Refusal(const Table& table, const MappingOptions& options) {
+  return RefusalOf([&] { Mapped(table, options); });
+}
+
+// Returns a line such as "name [4, 6]" for each entry.
 inline std::vector<std::string> Listed(const Table& table) {
   std::vector<std::string> lines;
   lines.reserve(table.entries.size());

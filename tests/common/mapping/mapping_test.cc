@@ -1,10 +1,9 @@
-// The flags, the default recipe, and the rules against guessing.
+// Tests of Map() as a whole: the flags, the default recipe, and the rules against guessing.
 #include <re2/re2.h>
 
 #include <format>
 #include <random>
 
-#include "common/mapping/edit/names.h"
 #include "common/mapping/edit/pattern.h"
 #include "tests/common/mapping/mapped.h"
 
@@ -15,7 +14,7 @@ Table SmallModel() {
   return TableOf({{"embed.weight", {5, 2}}, {"fc.weight", {2, 3}}, {"fc.bias", {2}}});
 }
 
-// Adds the flags of an error to `options`, taking --transpose wherever it offers both.
+// Adds the flags that an error suggests to `options`. Where it offers a choice, --transpose wins.
 void PasteFlags(const std::string& message, MappingOptions& options) {
   static const RE2 kFlag("(else )?--(transpose|keep|drop) '([^']*)'");
   re2::StringPiece rest(message);
@@ -95,12 +94,12 @@ TEST(DefaultRecipe, PaddleInputIsLeftAsItIs) {
 TEST(DefaultRecipe, AnUnknownFamilyFallsBackUnlessPaddleNlpIsAskedFor) {
   const TempFolder folder;
   folder.Write("config.json", R"({"model_type": "novel", "limit": [0.0, Infinity]})");
-  MappingOptions options{.model_folder = folder.path(), .output_format = "pdparams"};
+  MappingOptions options{.model_folder = folder.path()};
   const Table input = TableOf({{"module.a", {1}}});
   const Table table = Mapped(input, options);
   EXPECT_THAT(Listed(table), ElementsAre("a [1]"));
   EXPECT_THAT(table.notes, ElementsAre(HasSubstr("'novel'")));
-  options.output_format = "paddlenlp";
+  options.output_carries_config = true;
   EXPECT_THAT(Refusal(input, options), AllOf(HasSubstr("'novel'"), HasSubstr("--recipe FILE")));
   folder.Write("config.json", "{}");
   EXPECT_THAT(Refusal(input, options), HasSubstr("config.json has no model_type"));
@@ -111,13 +110,15 @@ TEST(DefaultRecipe, AnUnknownFamilyFallsBackUnlessPaddleNlpIsAskedFor) {
 TEST(Identity, KeepsPyTorchsLayoutUntilEveryMatrixIsDecided) {
   Table input = TableOf({{"module.fc.weight", {2, 3}}, {"other", {2, 3}}});
   input.entries[0].layer = LayerKind::kLinear;
-  const Table same = Mapped(input, {.recipe = "identity"});
+  const Table same = Mapped(input, {.recipe = ReadBuiltinRecipe("identity")});
   EXPECT_EQ(Listed(same), Listed(input));
   EXPECT_EQ(same.layout, Layout::kTorch);
-  const Table changed = Mapped(input, {.recipe = "identity", .transpose = {"other"}});
+  const Table changed =
+      Mapped(input, {.recipe = ReadBuiltinRecipe("identity"), .transpose = {"other"}});
   EXPECT_THAT(Listed(changed), ElementsAre("module.fc.weight [2, 3]", "other [3, 2]"));
   EXPECT_EQ(changed.layout, Layout::kTorch);
-  EXPECT_EQ(Mapped(input, {.recipe = "identity", .transpose = {"*"}}).layout, Layout::kPaddle);
+  EXPECT_EQ(Mapped(input, {.recipe = ReadBuiltinRecipe("identity"), .transpose = {"*"}}).layout,
+            Layout::kPaddle);
   EXPECT_EQ(Mapped(input, {.keep = {"*"}}).layout, Layout::kPaddle);
   EXPECT_THAT(Refusal(SmallModel(), WithRecipe("steps: [use: identity]")), HasSubstr("undecided"));
 }
@@ -156,7 +157,7 @@ TEST(Undecided, OffersNoSingleFlagWithoutEvidence) {
   EXPECT_THAT(Refusal(TableOf({{"0.weight", {5, 2}}, {"1.weight", {2, 2}}}), {}),
               AllOf(Not(HasSubstr("then add")),
                     HasSubstr("--transpose '0.weight' if a Linear, else --keep '0.weight'")));
-  // The first is stored as [in, out], so the square one may be as well.
+  // The bias shows that fc.weight is stored as [in, out], so the square matrix may be as well.
   EXPECT_THAT(Refusal(TableOf({{"fc.weight", {2, 6}},
                                {"fc.bias", {6}},
                                {"proj.weight", {2, 2}},
@@ -221,13 +222,6 @@ TEST(Problems, StopOnlyAJobThatWouldWriteThem) {
   EXPECT_THAT(Listed(Mapped(table, options)), ElementsAre("a [1]"));
   EXPECT_THAT(Refusal(table, WithRecipe("steps: [{match: q.0.w, concat: {with: q.1.w}}]")),
               HasSubstr("it is quantized"));
-}
-
-TEST(NameGroups, OnlyNumbersThatVaryBecomeWildcards) {
-  EXPECT_EQ(ListNames({"s.1.b.0.fc1", "s.1.b.1.fc1", "s.1.b.0.fc2"}),
-            "\n  's.1.b.*.fc1' (2 tensors)\n  's.1.b.0.fc2'");
-  EXPECT_EQ(SuggestFlags("--drop", {"a.0.w", "a.1.w"}, {"a.0.b.w"}), "--drop 'a.{#}.w'");
-  EXPECT_EQ(SuggestFlags("--drop", {"a.0.w", "a.1.w"}, {"a.2.w"}), "--drop 'a.0.w' --drop 'a.1.w'");
 }
 
 TEST(Flags, ALoosePatternLeavesIndicesAndMasksAsTheyAre) {

@@ -1,5 +1,5 @@
-// The names, shapes, config fields and refusals of the Hugging Face recipes. The values are checked
-// against real PaddleNLP, in tests/interop.
+// Tests the names, shapes, config fields and refusals of the Hugging Face recipes. The values are
+// checked against real PaddleNLP, in tests/interop.
 
 #include "tests/common/mapping/mapped.h"
 
@@ -24,7 +24,7 @@ Tensors Under(const std::string& prefix, Tensors tensors) {
   return tensors;
 }
 
-// `shape` is the weight's. The bias is as long as its `bias_axis`.
+// Returns a weight of this `shape`, and a bias that is as long as the weight's `bias_axis`.
 Tensors Biased(const std::string& layer, const Shape& shape, size_t bias_axis = 0) {
   return {{layer + ".weight", shape}, {layer + ".bias", {shape[bias_axis]}}};
 }
@@ -84,7 +84,7 @@ Tensors Gpt() {
 
 class Families : public ::testing::Test {
  protected:
-  // `fields` are more of config.json.
+  // Writes a config.json for a model of this `type`, to which `fields` are added.
   MappingOptions For(const std::string& type, const std::string& fields = R"("other": 0)",
                      std::map<std::string, std::string> set = {}) {
     folder_.Write("config.json",
@@ -92,7 +92,7 @@ class Families : public ::testing::Test {
                       "n_embd": 4, "n_head": 2, "num_attention_heads": 4, "num_key_value_heads": 2,
                       "num_local_experts": 2, "num_experts": 2, {}}})",
                               type, fields));
-    return {.set = std::move(set), .model_folder = folder_.path(), .output_format = "paddlenlp"};
+    return {.set = std::move(set), .model_folder = folder_.path(), .output_carries_config = true};
   }
 
  private:
@@ -242,7 +242,7 @@ TEST_F(Families, RefuseWeightsThatPaddleNlpWouldIgnoreOrInvent) {
 
 TEST_F(Families, AnotherFormatSaysThatTheConfigIsNotWritten) {
   MappingOptions options = For("llama");
-  options.output_format = "pdparams";
+  options.output_carries_config = false;
   EXPECT_THAT(Mapped(TableOf(Llama()), options).notes, Contains(HasSubstr("--format paddlenlp")));
 }
 

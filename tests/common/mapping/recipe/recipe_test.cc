@@ -1,11 +1,9 @@
-// The recipe language: patterns, expressions, steps and limits.
+// Tests of the recipe language: its expressions, its steps, its files and its limits.
 
 #include <format>
-#include <random>
 
-#include "common/mapping/edit/pattern.h"
 #include "common/mapping/recipe/builtin.h"
-#include "common/mapping/recipe/recipe.h"
+#include "common/mapping/recipe/verbs.h"
 #include "tests/common/mapping/mapped.h"
 
 namespace pdconv::testing {
@@ -13,7 +11,9 @@ namespace {
 
 Table OneVector() { return TableOf({{"a.07", {4}}}); }
 
-std::string RecipeError(const std::string& text) { return Refusal(OneVector(), WithRecipe(text)); }
+std::string RecipeError(const std::string& text) {
+  return RefusalOf([&] { Mapped(OneVector(), WithRecipe(text)); });
+}
 
 std::string Repeated(const std::string& text, int times) {
   std::string result;
@@ -23,39 +23,6 @@ std::string Repeated(const std::string& text, int times) {
 
 MappingOptions NamedBy(const std::string& expression) {
   return WithRecipe("steps:\n- match: '{p}.{i#}'\n  to: |-\n    {" + expression + "}");
-}
-
-TEST(Pattern, AgreesWithARegularExpression) {
-  const std::vector<std::pair<std::string, std::string>> tokens = {
-      {"a", "a"}, {".", "\\."}, {"1", "1"}, {"*", "(.*)"}, {"{}", "([^.]+)"}, {"{#}", "([0-9]+)"}};
-  std::mt19937 random(2);
-  int matches = 0;
-  for (int round = 0; round < 500; ++round) {
-    std::string glob;
-    std::string regex = "regex:";
-    for (size_t n = random() % 6; n > 0; --n) {
-      const auto& token = tokens[random() % tokens.size()];
-      glob += token.first;
-      regex += token.second;
-    }
-    const Pattern ours(glob);
-    const Pattern reference(regex);
-    for (int attempt = 0; attempt < 30; ++attempt) {
-      std::string name;
-      for (size_t n = random() % 8; n > 0; --n) name += "a.1"[random() % 3];
-      Captures got;
-      Captures wanted;
-      const bool fits = reference.Matches(name, wanted);
-      ASSERT_EQ(ours.Matches(name, got), fits) << glob << " on " << name;
-      if (!fits) continue;
-      ASSERT_EQ(got.text, wanted.text) << glob << " on " << name;
-      Trigrams trigrams;
-      trigrams.Add(name);
-      ASSERT_TRUE(trigrams.Covers(ours.trigrams())) << glob << " on " << name;
-      ++matches;
-    }
-  }
-  EXPECT_GT(matches, 1000);
 }
 
 TEST(Expression, FollowsPython) {
@@ -228,8 +195,7 @@ TEST(Use, FindsFilesBesideTheRecipeAndSetsTheirValues) {
   const std::string path = folder.Write(
       "main.yaml",
       "let: {n: 4}\nsteps: [{use: parts/prefix.yaml, set: {n: n + 1}}, {use: parts/prefix.yaml}]");
-  EXPECT_THAT(Listed(Mapped(OneVector(), {.recipe_file = TextFile{path}})),
-              ElementsAre("0.5.a.07 [4]"));
+  EXPECT_THAT(Listed(Mapped(OneVector(), WithRecipeFile({path}))), ElementsAre("0.5.a.07 [4]"));
 }
 
 TEST(Use, StaysWithinTheRoots) {
@@ -237,7 +203,8 @@ TEST(Use, StaysWithinTheRoots) {
   const std::string path = folder.Write("root/main.yaml", "steps: [use: ../outside.yaml]");
   folder.Write("outside.yaml", "steps: []");
   Inputs inputs(FileSystem({FileSystem::Root{folder / "root"}}));
-  EXPECT_THAT([&] { LoadRecipe({path}, inputs); }, FailsWith(ErrorKind::kDenied, "outside.yaml"));
+  EXPECT_THAT([&] { RecipesUsedBy(*ReadRecipe({path}, inputs), inputs); },
+              FailsWith(ErrorKind::kDenied, "outside.yaml"));
 }
 
 TEST(RecipeFile, MayBeSavedOnWindowsAndEndInANameMap) {
@@ -245,10 +212,7 @@ TEST(RecipeFile, MayBeSavedOnWindowsAndEndInANameMap) {
       "\ufeffformat: fluid\r\nsteps: \r\n\r\n- rename: {a.07: b} \r\n--- !name-map |\r\nb\tc\t(2, "
       "2)\r\n";
   EXPECT_THAT(Listed(Mapped(OneVector(), WithRecipe(text))), ElementsAre("c [2, 2]"));
-  EXPECT_EQ(DefaultOutputFormat(WithRecipe(text), {}), "fluid");
-  const TempFolder folder;
-  EXPECT_EQ(DefaultOutputFormat({.recipe_file = TextFile{folder.Write("r.yaml", text)}}, {}),
-            "fluid");
+  EXPECT_EQ(FormatOfRecipe(*WithRecipe(text).recipe), "fluid");
   EXPECT_THAT(RecipeError(text + "x\ty\t(1,)"), HasSubstr("line 7: there is no tensor 'x'"));
 }
 
@@ -256,10 +220,10 @@ TEST(Limits, RefuseARecipeThatIncludesItself) {
   const TempFolder folder;
   const std::string path = folder.Write("a.yaml", "steps:\n- use: b.yaml");
   folder.Write("b.yaml", "steps:\n- use: a.yaml");
-  EXPECT_THAT(Refusal(OneVector(), {.recipe_file = TextFile{path}}),
+  EXPECT_THAT(Refusal(OneVector(), WithRecipeFile({path})),
               AllOf(HasSubstr("b.yaml', line 2"), HasSubstr("includes itself")));
   folder.Write("b.yaml", "steps:\n- use: ./b.yaml");
-  EXPECT_THAT(Refusal(OneVector(), {.recipe_file = TextFile{path}}), HasSubstr("limit of 16"));
+  EXPECT_THAT(Refusal(OneVector(), WithRecipeFile({path})), HasSubstr("limit of 16"));
 }
 
 TEST(Limits, RefuseRecipesThatGrow) {
@@ -296,30 +260,73 @@ TEST(Limits, ACancelledJobStops) {
   Inputs inputs({}, &cancellation);
   Table table = OneVector();
   table.layout = Layout::kPaddle;
-  EXPECT_THAT([&] { ApplyMapping(table, {.keep = {"*"}}, inputs); },
+  EXPECT_THAT([&] { Map(table, {.keep = {"*"}}, nullptr, inputs); },
               FailsWith(ErrorKind::kCancelled, ""));
 }
 
 TEST(BuiltinRecipes, EachParsesAndSaysWhatItIsFor) {
   Inputs inputs;
   for (const BuiltinRecipe& recipe : BuiltinRecipes()) {
-    EXPECT_GT(recipe.about.size(), 10) << recipe.name;
+    EXPECT_GT(recipe.About().size(), 10) << recipe.name;
     EXPECT_EQ(
         recipe.text,
         ReadFile(SourcePath(std::format("common/mapping/recipe/builtin/{}.yaml", recipe.name))));
-    EXPECT_NO_THROW(LoadBuiltinRecipe(recipe.name, inputs)) << recipe.name;
+    EXPECT_NO_THROW(RecipesUsedBy(*ReadBuiltinRecipe(recipe.name), inputs)) << recipe.name;
   }
   const std::vector<std::string> types = KnownModelTypes();
   EXPECT_EQ(std::ranges::adjacent_find(types), types.end()) << "two recipes serve one model_type";
-  EXPECT_EQ(DefaultOutputFormat({.recipe = "bert-dygraph"}, {}), "fluid");
-  EXPECT_EQ(DefaultOutputFormat({.recipe = "identity"}, {}), "");
+  for (const std::string& type : types) EXPECT_TRUE(RecipeForModelType(type)) << type;
+  EXPECT_EQ(RecipeForModelType("qwen2")->path, "qwen2");
+  EXPECT_FALSE(RecipeForModelType("qwen"));
+  EXPECT_EQ(FormatOfRecipe(*ReadBuiltinRecipe("bert-dygraph")), "fluid");
+  EXPECT_EQ(FormatOfRecipe(*ReadBuiltinRecipe("identity")), "");
 }
 
-TEST(RecipeFile, GivesItsFormatHoweverThatIsTyped) {
-  for (const char* text : {"format : v1", "'format': \"v1\" # old", "let: {}\rformat:\tv1\r"}) {
-    EXPECT_EQ(DefaultOutputFormat(WithRecipe(text), {}), "v1") << text;
+TEST(RecipeFile, GivesItsFormatInEverySpellingOfYaml) {
+  const TempFolder folder;
+  for (const auto& [text, format] : std::vector<std::pair<std::string, std::string>>{
+           {"format : v1\nsteps: []", "v1"},
+           {"'format': \"v1\" # old\nsteps: []", "v1"},
+           {"steps: []\rformat:\tv1\r", "v1"},
+           {"{steps: [], format: v1}", "v1"},
+           {"format:\n  v1\nsteps: []", "v1"},
+           {"format: >-\n  v1\nsteps: []", "v1"},
+           {"  format: v1\n  steps: []", "v1"},
+           {"---\n? format\n: v1\nsteps: []", "v1"},
+           {"about: &name v1\nformat: *name\nsteps: []", "v1"},
+           {"let:\n  format: 1\nsteps: []", ""},
+           {"about: \"a\nformat: v1\n\"\nsteps: []", ""},
+           {"steps: []\n--- !name-map |\nformat: v1\n", ""}}) {
+    EXPECT_EQ(FormatOfRecipe(*WithRecipe(text).recipe), format) << text;
+    EXPECT_EQ(PeekFormatOfRecipe({"r.yaml", text}, {}), format) << text;
+    EXPECT_EQ(PeekFormatOfRecipe({folder.Write("r.yaml", text)}, {}), format) << text;
   }
-  EXPECT_EQ(DefaultOutputFormat(WithRecipe("let:\n  format: v1"), {}), "");
+}
+
+TEST(RecipeFile, APeekAtItsFormatParsesOnlyShortYaml) {
+  const std::string start = "format: v1\nsteps: []\n";
+  const std::string filler = Repeated("# \u00e9\u00e9\u00e9\n", 5000);
+  EXPECT_EQ(PeekFormatOfRecipe({"r.yaml", start + "--- !name-map |\n" + filler}, {}), "v1");
+  EXPECT_EQ(PeekFormatOfRecipe({"r.yaml", filler + start}, {}), std::nullopt);
+  EXPECT_EQ(PeekFormatOfRecipe({"r.yaml", start + "]"}, {}), std::nullopt);
+  EXPECT_EQ(FormatOfRecipe(*WithRecipe(filler + start).recipe), "v1");
+}
+
+TEST(Verbs, EachIsInTheManualAndInTheErrorForAnUnknownKey) {
+  const std::string manual = ReadFile(SourcePath("docs/recipes.md"));
+  const std::string error = RecipeError("steps: [{nonsense: 1}]") + ",";
+  for (const Verb& verb : Verbs()) {
+    EXPECT_THAT(manual, ::testing::ContainsRegex(std::format("\\| [^|]*`{}[`:]", verb.key)));
+    EXPECT_THAT(error, HasSubstr(std::format(" {},", verb.key)));
+  }
+}
+
+TEST(Verbs, DropSharesAStepWithNoOtherAction) {
+  for (const Verb& verb : Verbs()) {
+    if (verb.kind != Verb::Kind::kAction || verb.key == "drop" || verb.key == "rename") continue;
+    EXPECT_THAT(RecipeError(std::format("steps: [{{match: '*', drop: true, {}: true}}]", verb.key)),
+                HasSubstr(std::format("'drop' and '{}' need a step each", verb.key)));
+  }
 }
 
 }  // namespace

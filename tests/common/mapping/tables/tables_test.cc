@@ -1,4 +1,4 @@
-// Name maps and layer lists.
+// Tests of name maps and layer lists.
 #include "tests/common/mapping/mapped.h"
 
 namespace pdconv::testing {

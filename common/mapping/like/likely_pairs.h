@@ -9,14 +9,14 @@
 namespace pdconv::like {
 
 // Unused entries that are likely the missing keys under other names. Only ever a suggestion.
-struct Partners {
+struct LikelyPairs {
   // The fewest renames that pair them.
   std::vector<Rename> renames;
-  // What is left of Match::unused and Match::missing.
+  // What is left of Comparison::unused and Comparison::missing.
   std::vector<uint32_t> unused;
   std::vector<uint32_t> missing;
 };
 
-Partners FindPartners(const Match& match);
+LikelyPairs FindLikelyPairs(const Comparison& comparison);
 
 }  // namespace pdconv::like

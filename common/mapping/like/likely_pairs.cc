@@ -1,4 +1,4 @@
-#include "common/mapping/like/partners.h"
+#include "common/mapping/like/likely_pairs.h"
 
 #include <algorithm>
 #include <map>
@@ -8,11 +8,11 @@
 namespace pdconv::like {
 namespace {
 
-// Partners are sought among this many groups or names of each side.
+// LikelyPairs are sought among this many groups or names of each side.
 constexpr size_t kMaxCandidates = 400;
 
 // What takes a partner: a layer, or else one tensor.
-struct Unit {
+struct TensorGroup {
   std::string_view name;
   // Indices of entries or keys.
   std::vector<uint32_t> members;
@@ -26,9 +26,9 @@ struct Unit {
   }
 };
 
-class Units {
+class TensorGroups {
  public:
-  Unit& Add(std::string_view name, uint32_t member) {
+  TensorGroup& Add(std::string_view name, uint32_t member) {
     const auto [found, is_new] = index_.try_emplace(name, all_.size());
     if (is_new) all_.push_back({name});
     all_[found->second].members.push_back(member);
@@ -36,12 +36,12 @@ class Units {
   }
 
   // Those that take partners together: each alone, or one name over all its layers.
-  std::vector<std::vector<const Unit*>> Candidates(bool in_groups) const {
-    std::vector<std::vector<const Unit*>> candidates;
+  std::vector<std::vector<const TensorGroup*>> Candidates(bool in_groups) const {
+    std::vector<std::vector<const TensorGroup*>> candidates;
     Names names;
-    for (const Unit& unit : all_) {
-      names.push_back(unit.name);
-      if (!in_groups) candidates.push_back({&unit});
+    for (const TensorGroup& tensors : all_) {
+      names.push_back(tensors.name);
+      if (!in_groups) candidates.push_back({&tensors});
     }
     for (const NameGroup& group : in_groups ? GroupNames(names) : std::vector<NameGroup>()) {
       candidates.emplace_back();
@@ -52,82 +52,84 @@ class Units {
   }
 
  private:
-  std::vector<Unit> all_;
+  std::vector<TensorGroup> all_;
   std::map<std::string_view, size_t> index_;
 };
 
-class PartnerSearch {
+class LikelyPairSearch {
  public:
-  explicit PartnerSearch(const Match& match)
-      : match_(match),
-        entries_(match.source.table().entries),
-        keys_(match.target.keys),
-        partners_{.unused = match.unused, .missing = match.missing},
+  explicit LikelyPairSearch(const Comparison& comparison)
+      : comparison_(comparison),
+        entries_(comparison.source.table().entries),
+        keys_(comparison.target.keys),
+        likely_{.unused = comparison.unused, .missing = comparison.missing},
         entry_is_taken_(entries_.size()),
         key_is_taken_(keys_.size()) {}
 
-  Partners Run() {
+  LikelyPairs Run() {
     for (const bool by_layer : {true, false}) {
       for (const bool in_groups : {true, false}) {
-        Pair(SourceUnits(by_layer), TargetUnits(by_layer), by_layer, in_groups);
-        std::erase_if(partners_.unused, [&](uint32_t i) { return entry_is_taken_[i]; });
-        std::erase_if(partners_.missing, [&](uint32_t i) { return key_is_taken_[i]; });
+        Pair(SourceGroups(by_layer), TargetGroups(by_layer), by_layer, in_groups);
+        std::erase_if(likely_.unused, [&](uint32_t i) { return entry_is_taken_[i]; });
+        std::erase_if(likely_.missing, [&](uint32_t i) { return key_is_taken_[i]; });
       }
     }
-    return std::move(partners_);
+    return std::move(likely_);
   }
 
  private:
   // A layer with more tensors than any real one is compared by its first.
   static constexpr size_t kMaxSizes = 64;
 
-  Units SourceUnits(bool by_layer) const {
-    Units units;
-    for (const uint32_t i : partners_.unused) {
+  TensorGroups SourceGroups(bool by_layer) const {
+    TensorGroups groups;
+    for (const uint32_t i : likely_.unused) {
       const std::string& name = entries_[i].name;
-      Unit& unit = units.Add(by_layer ? LayerOf(name) : name, i);
+      TensorGroup& tensors = groups.Add(by_layer ? LayerOf(name) : name, i);
       Shape shape = entries_[i].tensor.shape();
       const bool is_fused = by_layer && LeafOf(name).starts_with("in_proj_") && !shape.empty();
       if (is_fused) shape[0] /= 3;
-      for (int part = 0; part < (is_fused ? 3 : 1) && unit.sizes.size() < kMaxSizes; ++part) {
-        unit.AddSize(shape);
+      for (int part = 0; part < (is_fused ? 3 : 1) && tensors.sizes.size() < kMaxSizes; ++part) {
+        tensors.AddSize(shape);
       }
     }
-    return units;
+    return groups;
   }
 
-  Units TargetUnits(bool by_layer) const {
+  TensorGroups TargetGroups(bool by_layer) const {
     const bool has_fused = std::ranges::any_of(
-        partners_.unused, [&](uint32_t i) { return IsAttentionInput(entries_[i].name); });
-    Units units;
-    for (const uint32_t i : partners_.missing) {
+        likely_.unused, [&](uint32_t i) { return IsAttentionInput(entries_[i].name); });
+    TensorGroups groups;
+    for (const uint32_t i : likely_.missing) {
       std::string_view name = by_layer ? LayerOf(keys_[i].name) : keys_[i].name;
-      for (const std::string_view share : kAttentionShares) {
-        if (has_fused && name.ends_with(share)) name.remove_suffix(share.size());
+      for (const std::string_view projection : kAttentionProjections) {
+        if (has_fused && name.ends_with(projection)) name.remove_suffix(projection.size());
       }
-      Unit& unit = units.Add(name, i);
+      TensorGroup& tensors = groups.Add(name, i);
       const bool is_second_name = keys_[i].parameter != i && IsNestedRecurrentName(keys_[i].name);
-      if (!is_second_name && unit.sizes.size() < kMaxSizes) unit.AddSize(keys_[i].shape);
+      if (!is_second_name && tensors.sizes.size() < kMaxSizes) tensors.AddSize(keys_[i].shape);
     }
-    return units;
+    return groups;
   }
 
   // A layer needs another name. A weight or bias does not move to another layer alone.
   bool MayRename(std::string_view from, std::string_view key, bool by_layer) const {
-    const std::string to = match_.prefixes.ToSource(key);
+    const std::string to = comparison_.prefixes.ToSource(key);
     if (by_layer) return from != to;
     return OwnerOf(from) == OwnerOf(to) || (LeafOf(from) != "weight" && LeafOf(from) != "bias");
   }
 
   // Pairs candidates of the same sizes: first those with the most words alike, then in order.
-  void Pair(const Units& sources, const Units& targets, bool by_layer, bool in_groups) {
+  void Pair(const TensorGroups& sources, const TensorGroups& targets, bool by_layer,
+            bool in_groups) {
     const auto all_from = sources.Candidates(in_groups);
     const auto all_to = targets.Candidates(in_groups);
     std::multimap<size_t, std::pair<size_t, size_t>, std::greater<>> ranked;
     for (size_t j = 0; j < all_to.size(); ++j) {
       const Words words = WordsOf(all_to[j][0]->name);
       for (size_t i = 0; i < all_from.size(); ++i) {
-        if (std::ranges::equal(all_from[i], all_to[j], {}, &Unit::sizes, &Unit::sizes) &&
+        if (std::ranges::equal(all_from[i], all_to[j], {}, &TensorGroup::sizes,
+                               &TensorGroup::sizes) &&
             MayRename(all_from[i][0]->name, all_to[j][0]->name, by_layer)) {
           ranked.emplace(CountAlike(WordsOf(all_from[i][0]->name), words), std::pair(i, j));
         }
@@ -141,20 +143,20 @@ class PartnerSearch {
     }
   }
 
-  void Take(const Unit& from, const Unit& to) {
+  void Take(const TensorGroup& from, const TensorGroup& to) {
     for (const uint32_t i : to.members) key_is_taken_[i] = true;
     for (const uint32_t i : from.members) {
       entry_is_taken_[i] = true;
       const std::string& name = entries_[i].name;
-      partners_.renames.push_back(
-          {name, match_.prefixes.ToSource(to.name) + name.substr(from.name.size())});
+      likely_.renames.push_back(
+          {name, comparison_.prefixes.ToSource(to.name) + name.substr(from.name.size())});
     }
   }
 
-  const Match& match_;
+  const Comparison& comparison_;
   const std::vector<Entry>& entries_;
-  const std::vector<Key>& keys_;
-  Partners partners_;
+  const std::vector<TargetKey>& keys_;
+  LikelyPairs likely_;
   std::vector<bool> entry_is_taken_;
   std::vector<bool> key_is_taken_;
 };
@@ -205,11 +207,11 @@ std::vector<Rename> AsPrefixes(const std::vector<Rename>& renames, const Table& 
 
 }  // namespace
 
-Partners FindPartners(const Match& match) {
-  Partners partners = PartnerSearch(match).Run();
-  if (!partners.renames.empty())
-    partners.renames = AsPrefixes(partners.renames, match.source.table());
-  return partners;
+LikelyPairs FindLikelyPairs(const Comparison& comparison) {
+  LikelyPairs likely = LikelyPairSearch(comparison).Run();
+  if (!likely.renames.empty())
+    likely.renames = AsPrefixes(likely.renames, comparison.source.table());
+  return likely;
 }
 
 }  // namespace pdconv::like
