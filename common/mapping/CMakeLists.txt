@@ -1,6 +1,7 @@
 pdconv_library(pdconv_mapping . pdconv_tensor yaml-cpp PkgConfig::re2)
 
-# Each recipe/builtin/NAME.yaml becomes one initializer, {"NAME", "TEXT"}, in builtin_recipes.inc.
+# Each recipe/builtin/NAME.yaml becomes one initializer, {"NAME", "TEXT"}, in builtin_recipes.inc,
+# which recipe/builtin.cc includes.
 file(GLOB recipes CONFIGURE_DEPENDS recipe/builtin/*.yaml)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${recipes})
 set(initializers "")

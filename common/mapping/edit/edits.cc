@@ -10,7 +10,8 @@
 namespace pdconv {
 namespace {
 
-// Repeated concatenation could otherwise double a tensor's description at every step.
+// A tensor is described as a list of pieces. Without a limit, a recipe that joins a tensor to its
+// own copy could double that list at every step.
 constexpr int64_t kMaxJoinedPieces = 65'536;
 
 int AxisOf(const Tensor& tensor, int64_t axis) {
@@ -20,7 +21,7 @@ int AxisOf(const Tensor& tensor, int64_t axis) {
   return static_cast<int>(axis < 0 ? axis + tensor.rank() : axis);
 }
 
-// The `group`th of `how.groups` equal parts of `tensor`.
+// Cuts `tensor` into `how.groups` equal parts, and returns the one at index `group`.
 Tensor GroupOf(const Tensor& tensor, const Interleaving& how, int64_t group) {
   const int axis = AxisOf(tensor, how.axis);
   if (how.groups == 1) return tensor;
@@ -88,7 +89,9 @@ std::vector<std::string> JoinedSources(const Entry& first, const std::vector<con
   return sources;
 }
 
-// After this, the class that owned the tensor no longer says how to lay it out.
+// A reshaped or copied tensor may serve another kind of layer, so its old class no longer says
+// whether to transpose it. The classes that only exempt a tensor from --dtype or from a loose
+// --transpose still apply.
 void ForgetClass(Entry& entry) {
   if (entry.layer != LayerKind::kBatchNorm && entry.layer != LayerKind::kRecurrent) {
     entry.layer = LayerKind::kUnknown;
@@ -103,7 +106,7 @@ uint32_t AddStep(Table& table, std::string description) {
 }
 
 void RecordStep(Entry& entry, uint32_t step) {
-  // Views of views are read recursively.
+  // Each step may wrap the tensor in another view, and reading a view recurses through all of them.
   if (entry.steps.size() >= kMaxDepth) {
     Refuse("more than the limit of {} steps touch this tensor", kMaxDepth);
   }

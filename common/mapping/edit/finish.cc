@@ -13,7 +13,7 @@
 namespace pdconv {
 namespace {
 
-// Reports all the entries that share the first problem.
+// Refuses the table if an entry has a problem, and lists all the entries that have the same one.
 void RefuseProblems(const Table& table) {
   const auto first = std::ranges::find_if(
       table.entries, [](const Entry& entry) { return !entry.problem.empty(); });
@@ -61,7 +61,8 @@ void FinishTable(Table& table, bool keeps_layout, std::string_view undecided_hin
   RefuseProblems(table);
   if (table.layout == Layout::kPaddle) return;
   if (keeps_layout) {
-    // A mixture must not pass for Paddle's, or a later job would leave its matrices unquestioned.
+    // The output is labelled as Paddle's only if every matrix was decided and some were transposed.
+    // A later job trusts that label, and would not ask about the matrices that are still PyTorch's.
     if (!std::ranges::contains(table.entries, Decision::kTransposed, &Entry::decision) ||
         std::ranges::any_of(table.entries, IsUndecidedMatrix)) {
       return;

@@ -7,8 +7,9 @@
 namespace pdconv {
 namespace {
 
-// PyTorch's names, Paddle's, and those of Paddle's static graphs. `stem` ends where a mean's
-// name begins.
+// `stem` is the name of a running mean without its last word. If a variance has the same stem, this
+// marks every tensor of that layer, under the names that PyTorch, Paddle or Paddle's static graphs
+// give them.
 void MarkBatchNorm(const std::string& stem, TableEditor& tensors) {
   if (!tensors.Find(stem + "running_var") && !tensors.Find(stem + "_variance")) return;
   for (const char* leaf : {"weight", "bias", "running_mean", "running_var", "_mean", "_variance",
@@ -24,7 +25,8 @@ bool IsStaticBatchNorm(const Entry& entry) {
 }
 
 void RecognizeRecurrent(Entry& entry) {
-  // Not weight_hr: an LSTM's projection is the one recurrent weight that Paddle stores transposed.
+  // weight_hr is left out on purpose. It is an LSTM's projection, the one recurrent weight that
+  // Paddle stores transposed.
   static const RE2 kLeaf(R"(weight_[ih]h(?:_l\d+(?:_reverse)?)?)");
   const std::string_view leaf = std::string_view(entry.name).substr(entry.name.rfind('.') + 1);
   if (!leaf.starts_with("weight_")) return;

@@ -4,8 +4,8 @@
 
 namespace pdconv {
 
-// Sets Entry::layer where the frameworks' own parameter names reveal it: for BatchNorm and for
-// recurrent layers. Runs before any rename.
+// Sets Entry::layer for the tensors of BatchNorm and recurrent layers, which the frameworks' own
+// parameter names give away. Call it before any tensor is renamed.
 void RecognizeLayers(TableEditor& tensors);
 
 }  // namespace pdconv

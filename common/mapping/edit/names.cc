@@ -15,10 +15,12 @@ namespace {
 
 constexpr size_t kMaxListBytes = 16 * kKiB;
 
-// Whether the 1 of "fc1" counts as a number, or only that of "layers.1.fc".
+// With kAlone, digits count as a number only if no letter touches them, as in "layers.1.fc". With
+// kAnywhere, the 1 of "fc1" counts too.
 enum class Numbers { kAlone, kAnywhere };
 
-// Text and numbers in turn, starting and ending with text.
+// Fills `parts` with the name's texts and numbers in turn. The first and the last part are texts,
+// which may be empty.
 void SplitAtNumbers(std::string_view name, Numbers numbers, Names& parts) {
   const auto is_digit = [&](size_t i) { return name[i] >= '0' && name[i] <= '9'; };
   const auto is_letter = [&](size_t i) {
@@ -46,7 +48,7 @@ std::string WithoutNumbers(const Names& parts) {
   return key;
 }
 
-// Only the numbers that vary become wildcards.
+// Sets the group's two patterns. A number becomes a wildcard only if it varies among the members.
 void SetPatterns(NameGroup& group, const Names& names, Numbers numbers) {
   Names first;
   Names parts;
@@ -86,7 +88,7 @@ bool MatchesNone(std::string_view text, const Names& names) {
       names, [&](std::string_view name) { return pattern.Matches(name, captures); });
 }
 
-// The pairs of neighbouring characters in a name, hashed.
+// Returns the set of pairs of neighbouring characters in a name, each hashed to one bit.
 std::bitset<1024> LetterPairs(std::string_view name) {
   std::bitset<1024> pairs;
   size_t previous = 0;
@@ -155,7 +157,8 @@ std::string SuggestFlags(std::string_view flag, const Names& names,
 
 std::string NearestNamesHint(std::string_view wanted, const Names& names) {
   constexpr size_t kNamesShown = 3;
-  // Most shared pairs first, then the closest length.
+  // The names that share the most pairs of characters with `wanted` rank first. Among those, the
+  // ones closest to it in length do.
   using Ranked = std::pair<int64_t, std::string_view>;
   const auto wanted_pairs = LetterPairs(wanted);
   std::vector<Ranked> best;

@@ -1,4 +1,4 @@
-// Keeps messages about many tensors short.
+// Helpers that make a message about many tensors short, by grouping their names.
 #pragma once
 
 #include <cstddef>
@@ -21,26 +21,28 @@ Names NamesOf(const std::vector<Item>& items) {
 // No list in a message has more lines than this.
 inline constexpr size_t kMaxListed = 60;
 
-// Names that differ only in their numbers, as one weight does over 48 layers.
+// A set of names that differ only in their numbers, such as those of one weight in 48 layers.
 struct NameGroup {
-  // Matches every member: "layers.*.fc1.weight". For a lone name, that name alone.
+  // This matches every member, as "layers.*.fc1.weight" does. For a group of one, it matches only
+  // that name.
   std::string pattern;
-  // The same with {#} for each *.
+  // This is `pattern` with {#} in place of each *, so that it matches only digits there.
   std::string digits_pattern;
-  // Indices into the grouped names, in order.
+  // These are indices into the names that were grouped, in ascending order.
   std::vector<size_t> members;
 };
 
-// In order of first appearance.
+// Returns the groups in the order in which their first members appear.
 std::vector<NameGroup> GroupNames(const Names& names);
 
-// "'layers.*.fc1.weight' (48 tensors)".
+// Returns a text such as "'layers.*.fc1.weight' (48 tensors)".
 std::string DescribeGroup(const NameGroup& group);
 
-// One indented line for each group, each after a newline, and ending in the group's suffix.
+// Returns an indented line for each group. A line starts with a newline, and ends with what
+// `suffix` returns for its group.
 using GroupSuffix = std::function<std::string(const NameGroup&)>;
 std::string ListGroups(const std::vector<NameGroup>& groups, const GroupSuffix& suffix);
-// The same for the groups of `names`, without suffixes.
+// Groups `names` and lists the groups, without suffixes.
 std::string ListNames(const Names& names);
 
 // Returns flags to paste, such as "--drop 'a.*.b' --drop 'c'". They match the names at whose index
@@ -48,8 +50,8 @@ std::string ListNames(const Names& names);
 std::string SuggestFlags(std::string_view flag, const Names& names,
                          const std::function<bool(size_t)>& is_chosen);
 
-// "; the nearest names are 'a', 'b'", or "" if there are no names. `wanted` is a name or a pattern.
-// Takes time in proportion to the size of `names`, so call it only for what a message will show.
+// Returns "; the nearest names are 'a', 'b'", or "" if there are no names. `wanted` is a name or a
+// pattern. This reads every name, so call it only for a message that will be shown.
 std::string NearestNamesHint(std::string_view wanted, const Names& names);
 
 }  // namespace pdconv

@@ -50,7 +50,7 @@ Pattern::Pattern(std::string_view text) : text_(text) {
 }
 
 std::string Pattern::Exactly(std::string_view name) {
-  // A leading '-' would read as a flag on a command line.
+  // Users paste these patterns into a command line, where a leading '-' would be read as a flag.
   std::string text = name.starts_with(kRegexPrefix) || name.starts_with('-') ? "\\" : "";
   for (const char c : name) {
     if (c == '*' || c == '{' || c == '}' || c == '\\') text += '\\';
@@ -131,7 +131,7 @@ bool Pattern::Matches(std::string_view name, Captures& captures) const {
 bool Pattern::MatchesRegex(std::string_view name, Captures& captures) const {
   captures.effort += name.size() * regex_->ProgramSize() / 64;
   const re2::StringPiece text(name.data(), name.size());
-  // Without groups to report, RE2 rules a name out much faster.
+  // RE2 rules a name out much faster if it need not report groups, so it is first asked for none.
   if (!regex_->Match(text, 0, text.size(), RE2::ANCHOR_BOTH, nullptr, 0)) return false;
   std::array<re2::StringPiece, kMaxCaptures + 1> groups;
   const int count = static_cast<int>(capture_names_.size());
@@ -140,7 +140,8 @@ bool Pattern::MatchesRegex(std::string_view name, Captures& captures) const {
   return true;
 }
 
-// `rest` lacks the pattern's final literal. Each wildcard takes as much as it can.
+// Matches `rest` against the pattern from this wildcard on. The caller has removed the pattern's
+// final literal text from `rest`. Each wildcard takes as much as it can.
 bool Pattern::MatchesFrom(size_t wildcard, std::string_view rest, Captures& captures,
                           uint64_t effort_limit) const {
   const auto& [kind, then] = wildcards_[wildcard];

@@ -16,14 +16,15 @@ namespace pdconv {
 inline constexpr size_t kMaxCaptures = 16;
 
 struct Captures {
-  // Views of the matched name, in the order of Pattern::capture_names().
+  // These are views of the matched name, in the order of Pattern::capture_names().
   std::array<std::string_view, kMaxCaptures> text;
-  // Grows with the time spent on matching, so that a caller can bound it.
+  // Each match adds an estimate of its cost to this, so that a caller can limit the total.
   uint64_t effort = 0;
 };
 
-// The runs of three characters in some texts, hashed. A name can match a pattern only if it has
-// all the pattern's, which rules most names out without reading them.
+// The set of runs of three characters in some texts, each hashed to one bit. A name can match a
+// pattern only if it has every run in the pattern's literal text. That test rules out most names
+// without reading them.
 class Trigrams {
  public:
   void Add(std::string_view text);
@@ -38,21 +39,22 @@ class Trigrams {
   std::array<uint64_t, 4> bits_{};
 };
 
-// Matches whole names. `*` is any text, `{x}` text without dots, `{x#}` digits, `{x*}` any text,
-// and a backslash makes the next character literal. After "regex:" comes an RE2 expression.
+// A pattern for whole names. `*` matches any text, `{x}` text without dots, `{x#}` digits, and
+// `{x*}` any text. A backslash makes the next character literal. A pattern that starts with
+// "regex:" is an RE2 expression instead.
 class Pattern {
  public:
   // Fails with kInvalid.
   explicit Pattern(std::string_view text);
 
-  // The text of the pattern that matches `name` and no other.
+  // Returns the text of the pattern that matches `name` and nothing else.
   static std::string Exactly(std::string_view name);
-  // The capture name of the `index`th bare `*`.
+  // Returns the name under which the bare `*` at `index` captures.
   static std::string StarName(size_t index);
 
   const std::string& text() const { return text_; }
   const std::vector<std::string>& capture_names() const { return capture_names_; }
-  // The one name that matches, or null.
+  // If the pattern has no wildcards, returns the one name that it matches. Otherwise returns null.
   const std::string* only_name() const {
     return wildcards_.empty() && !regex_ ? &prefix_ : nullptr;
   }
@@ -88,7 +90,7 @@ class Pattern {
   std::shared_ptr<const re2::RE2> regex_;
 };
 
-// A letter or underscore, then letters, digits and underscores.
+// Whether `text` is a letter or an underscore, followed by any letters, digits and underscores.
 bool IsIdentifier(std::string_view text);
 
 }  // namespace pdconv

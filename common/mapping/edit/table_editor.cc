@@ -11,7 +11,8 @@
 namespace pdconv {
 namespace {
 
-// On top of kMaxVisits. A real recipe needs a few hundred.
+// A recipe may do this much work for each tensor, in addition to kMaxVisits in all. Real recipes
+// need a few hundred units for each tensor.
 constexpr uint64_t kMaxEffortPerTensor = 2'000;
 
 }  // namespace

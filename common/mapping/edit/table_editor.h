@@ -16,42 +16,46 @@
 
 namespace pdconv {
 
-// A table while steps rewrite it. Entries stay where they are, so a step costs only as much as it
-// matches. Names change all at once, in Commit(): a step never sees its own renames.
+// Gives steps fast access to a table that they rewrite. Entries do not move until Close(), so the
+// cost of a step depends on the entries that it matches. Renames and removals take effect together
+// in Commit(), so a step never sees its own renames.
 class TableEditor {
  public:
   using Id = uint32_t;
 
-  // Both must outlive this. `table.entries` is whole again only after Close().
+  // Both arguments must outlive this. Until Close(), `table.entries` lacks the added entries and
+  // still has places for the removed ones.
   TableEditor(Table& table, const Inputs& inputs);
   ~TableEditor();
 
   Table& table() { return table_; }
-  // The reference is good until Close().
+  // The reference stays valid until Close().
   Entry& at(Id id) {
     return id < table_.entries.size() ? table_.entries[id] : added_[id - table_.entries.size()];
   }
 
   std::optional<Id> Find(std::string_view name) const;
-  // Like Find(), but fails with the nearest names.
+  // Like Find(), but fails if there is no such entry, and suggests the nearest names.
   Id Require(std::string_view name) const;
   std::vector<Id> Matching(const Pattern& pattern);
   Names names() const;
   std::vector<Id> InOrder() const;
 
-  // The new entry follows `after` in the table's order, and needs a Rename() before Commit().
+  // Adds an entry after `after` in the table's order. The caller must Rename() it before Commit().
   Id Add(Id after, Entry entry);
   void Rename(Id id, std::string name);
   void Remove(Id id);
-  // Refuses two tensors on one name.
+  // Applies the pending renames and removals. Refuses to give two tensors the same name.
   void Commit();
   // Moves these entries to the front, in this order.
   void PutFirst(const std::vector<Id>& ids);
 
-  // Counts work, in units of about one name compared. Refuses a recipe that needs too much, and
-  // notices cancelling.
+  // Adds to the work done so far, in units of about one name compared, and refuses a recipe that
+  // needs too much. It also calls Inputs::CheckCancelled(), so every long loop should call it.
   void CountWork(uint64_t effort);
 
+  // Writes the entries back to the table in their final order. The editor may not be used
+  // afterwards.
   void Close();
 
  private:
@@ -65,10 +69,12 @@ class TableEditor {
   Table& table_;
   const Inputs& inputs_;
   std::deque<Entry> added_;
-  // By id, and compact, so that a scan stays in the cache. A name is null if its entry is gone.
+  // These two are indexed by id. They are kept apart from the entries so that a scan of all names
+  // stays in the cache. A removed entry has a null name.
   Names names_;
   std::vector<Trigrams> trigrams_;
-  // The table's order, as a linked list that ends in kNone. It may hold entries that are gone.
+  // The table's order is a linked list of ids that ends in kNone. It may still hold removed
+  // entries.
   Id first_;
   std::vector<Id> next_;
   std::unique_ptr<Index> index_;

@@ -24,20 +24,21 @@ constexpr std::array<std::string_view, kNeedsNoDecision> kRoleHeadings = {
     "nothing shows what these are; look each up in the model's code:",
 };
 
-// Up to this many unknown matrices are listed one by one: "0.weight" and "1.weight" need not be
-// of one kind.
+// If there are no more unknown matrices than this, they are listed one by one. A group could
+// mislead, since "0.weight" and "1.weight" need not be the same kind of layer.
 constexpr size_t kMaxUngrouped = 12;
 
 using BiasLengths = boost::unordered_flat_map<std::string_view, int64_t>;
 
-// "encoder.fc." for "encoder.fc.weight" and "weight".
+// If the last word of `name` is `leaf`, returns what precedes it: "encoder.fc." for
+// "encoder.fc.weight" and "weight".
 std::optional<std::string_view> OwnerOf(std::string_view name, std::string_view leaf) {
   if (!name.ends_with(leaf)) return std::nullopt;
   name.remove_suffix(leaf.size());
   return name.empty() || name.ends_with('.') ? std::optional(name) : std::nullopt;
 }
 
-// "fc" for "encoder.fc.3.".
+// Returns the last word that is not a number: "fc" for "encoder.fc.3.".
 re2::StringPiece LastWord(std::string_view name) {
   name = name.substr(0, name.find_last_not_of(".0123456789") + 1);
   name.remove_prefix(name.rfind('.') + 1);
@@ -99,10 +100,10 @@ class UndecidedReport {
  private:
   struct Matrix {
     const Entry* entry;
-    LikelyRole role;  // kNeedsNoDecision if it needs no decision.
+    LikelyRole role;
   };
 
-  // In a model that stores some weights as [in, out], a square one could be either.
+  // If a model stores some weights as [in, out], then a square one could be either way round.
   void DistrustSquares() {
     for (auto& [entry, role] : matrices_) {
       const Shape& shape = entry->tensor.shape();
@@ -118,7 +119,7 @@ class UndecidedReport {
     return entries;
   }
 
-  // `chosen` is in the table's order.
+  // `chosen` must be in the table's order.
   std::string FlagsFor(std::string_view flag, const std::vector<const Entry*>& chosen) const {
     return SuggestFlags(flag, matrix_names_, [&](size_t i) {
       return std::ranges::binary_search(chosen, matrices_[i].entry);

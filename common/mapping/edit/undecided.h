@@ -6,9 +6,9 @@
 
 namespace pdconv {
 
-// The error for the table's undecided matrices: what they are, and the flags that would decide
-// them. A flag is offered to paste only where a bias or a name supports it, and never reaches
-// another matrix.
+// Returns the error message for a table's undecided matrices. It says what each seems to be, and
+// which flags would decide it. A flag is offered ready to paste only if a bias or a name supports
+// it, and its pattern matches no other matrix.
 std::string DescribeUndecided(const Table& table);
 
 }  // namespace pdconv

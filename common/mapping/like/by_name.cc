@@ -10,7 +10,8 @@ namespace pdconv::like {
 namespace {
 
 constexpr size_t kMaxPrefixParts = 4;
-// Prefixes are tried on this many keys. A poor choice shows as a mismatch.
+// For speed, prefixes are tried on a sample of about this many keys. If the sample leads to a poor
+// choice, the job stops with a mismatch.
 constexpr size_t kSampledKeys = 1024;
 
 struct SharedPrefix {
@@ -18,12 +19,13 @@ struct SharedPrefix {
   bool is_on_all;
 };
 
-// The empty prefix, then ever longer ones that more than half of the names start with.
+// Returns the empty prefix, followed by ever longer ones that more than half of the names have.
 std::vector<SharedPrefix> SharedPrefixes(const Names& names) {
   std::vector<SharedPrefix> prefixes = {{"", true}};
   while (prefixes.size() <= kMaxPrefixParts) {
     const size_t known = prefixes.back().text.size();
-    // Boyer and Moore's vote finds a majority, if there is one, without counting each prefix.
+    // The Boyer-Moore majority vote finds the prefix that most names have, if there is one, without
+    // counting each prefix.
     std::string_view leader;
     size_t lead = 0;
     for (const std::string_view name : names) {
@@ -64,7 +66,7 @@ Prefixes FindPrefixes(const SourceIndex& source, const Target& target,
                       const std::vector<bool>& optional) {
   std::vector<const TargetKey*> sample;
   Names keys;
-  // An odd step does not keep landing on biases.
+  // Weights and biases alternate, so an even step could sample only one of the two.
   const size_t step = target.keys.size() / kSampledKeys | 1;
   for (size_t i = 0; i < target.keys.size(); ++i) {
     if (!optional[i]) keys.emplace_back(target.keys[i].name);

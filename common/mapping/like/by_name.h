@@ -8,20 +8,22 @@
 
 namespace pdconv::like {
 
-// What a wrapper puts before the names of either side, such as "backbone.".
+// A model that is wrapped in another has a prefix on its names, such as "backbone.". These are the
+// prefixes of the two sides, either of which may be empty.
 struct Prefixes {
   std::string source;
   std::string target;
 
-  // The name that the source would have for a key.
+  // Returns the name that the source would have for a key of the target.
   std::string ToSource(std::string_view key) const;
-  // In words that follow "paired by name", or "" if there is no prefix.
+  // Describes the prefixes in words that can follow "paired by name". Returns "" if there are none.
   std::string Describe() const;
 };
 
-// The prefixes under which most keys pair. One side may have a prefix on most of its names. Both
-// may only if it is on all of them, or else an old head would pair with a new one of its shape.
-// `optional` marks the keys that may be missing.
+// Returns the prefixes under which the most keys pair. If only one side has a prefix, it need only
+// be on most of that side's names. If both have one, each must be on all the names of its side, or
+// else an old head could pair with a new head of the same shape. `optional` marks the keys that may
+// be missing.
 Prefixes FindPrefixes(const SourceIndex& source, const Target& target,
                       const std::vector<bool>& optional);
 

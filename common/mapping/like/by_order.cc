@@ -20,15 +20,16 @@ using Members = boost::container::small_vector<uint32_t, 4>;
 using LayerIndex = boost::unordered_flat_map<std::string_view, size_t, std::hash<std::string_view>>;
 
 struct Layer {
-  // Ends in a dot, unless it is the model itself.
+  // The name ends in a dot. It is empty for the tensors that the model holds directly.
   std::string name;
-  // Indices of entries or keys.
+  // These are indices of the source's entries, or of the target's keys.
   Members members;
-  // One of three that share the members of fused attention.
+  // This is set for the q, k and v layers that stand for one fused attention layer. All three have
+  // the same members.
   bool is_projection = false;
 };
 
-// In order of first appearance.
+// Groups entries or keys into layers, in the order in which the layers first appear.
 template <typename Item, typename Skip>
 std::vector<Layer> LayersOf(const std::vector<Item>& items, const Skip& skip) {
   std::vector<Layer> layers;
@@ -42,7 +43,7 @@ std::vector<Layer> LayersOf(const std::vector<Item>& items, const Skip& skip) {
   return layers;
 }
 
-// Fused attention counts as the three layers that Paddle has for it.
+// Paddle has three layers where PyTorch has one with fused attention, so that one counts as three.
 std::vector<Layer> SourceLayers(const Table& table, const Target& target) {
   const std::vector<Entry>& entries = table.entries;
   std::vector<Layer> layers =
@@ -62,8 +63,9 @@ std::vector<Layer> SourceLayers(const Table& table, const Target& target) {
   return split;
 }
 
-// Layers that have the same names among themselves on both sides go by those names. A name that
-// merely recurs, as when a Sequential is renumbered, forms no such closed set.
+// If some layers have the same set of names on both sides, in a different order, this reorders the
+// source's so that they pair by name. A name that merely recurs at another position, as when a
+// Sequential is renumbered, is not part of such a closed set and stays where it is.
 void FollowPermutedNames(std::vector<Layer>& sources, const std::vector<Layer>& targets) {
   LayerIndex position_of;
   for (size_t i = 0; i < std::min(sources.size(), targets.size()); ++i) {
@@ -116,7 +118,8 @@ class OrderedPairing {
     Members open;
     for (const uint32_t i : to.members) {
       const TargetKey& key = keys_[i];
-      // The flat names of a recurrent layer are filled from the nested ones.
+      // Paddle lists a recurrent layer's parameters under both flat and nested names. Only the
+      // nested ones are paired here, and the flat ones are filled from them later.
       if (is_stacked && key.paddle_class != PaddleClass::kUnknown &&
           !IsNestedRecurrentName(key.name))
         continue;
@@ -134,7 +137,8 @@ class OrderedPairing {
     return from.is_projection ? open.empty() : PairBySize(from, open);
   }
 
-  // For parameters whose own names differ too. No two of them may have one size.
+  // Pairs the remaining tensors of a layer, whose own names differ too, by their numbers of
+  // elements. Fails if two of them have the same number.
   bool PairBySize(const Layer& from, const Members& open) {
     boost::unordered_flat_map<int64_t, uint32_t> unused;
     for (const uint32_t i : from.members) {
@@ -155,7 +159,8 @@ class OrderedPairing {
     for (const uint32_t i : to.members) {
       if (!pairing_[i]) continue;
       Shape shape = source_.ShapeOf(pairing_[i]);
-      // A matrix of an unknown class fits either way round.
+      // A matrix of an unknown class would fit either way round, so the order of its axes does not
+      // tell it from another.
       const bool is_known = keys_[i].paddle_class != PaddleClass::kUnknown &&
                             keys_[i].paddle_class != PaddleClass::kOtherClass;
       if (shape.size() == 2 && !is_known) std::ranges::sort(shape);

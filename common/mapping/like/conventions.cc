@@ -7,7 +7,7 @@
 namespace pdconv::like {
 namespace {
 
-// "encoder." and "fc" for the owner "encoder.fc.".
+// Splits the owner "encoder.fc." into "encoder." and "fc".
 std::pair<std::string_view, std::string_view> SplitOwner(std::string_view owner) {
   if (!owner.empty()) owner.remove_suffix(1);
   return {OwnerOf(owner), LeafOf(owner)};
@@ -15,7 +15,7 @@ std::pair<std::string_view, std::string_view> SplitOwner(std::string_view owner)
 
 struct CellName {
   std::string_view layer;
-  // Empty for a lone cell in paddle.nn.RNN or BiRNN.
+  // This is the cell's number in a stack. It is empty for a lone cell in paddle.nn.RNN or BiRNN.
   std::string_view depth;
   bool is_reverse;
 };
@@ -84,7 +84,8 @@ SourcePart SourceIndex::FindRenamed(std::string_view name, PaddleClass paddle_cl
   const std::string_view leaf = LeafOf(name);
   if (leaf == "_mean") return Joined({owner, "running_mean"});
   if (leaf == "_variance") return Joined({owner, "running_var"});
-  // A frozen BatchNorm of the model's own may keep the names that the default recipe changes.
+  // A port's own frozen BatchNorm class may still use PyTorch's names, which the default recipe has
+  // changed by now.
   if (leaf == "running_mean") return Joined({owner, "_mean"});
   if (leaf == "running_var") return Joined({owner, "_variance"});
   const bool is_open = paddle_class == PaddleClass::kUnknown;
@@ -95,7 +96,8 @@ SourcePart SourceIndex::FindRenamed(std::string_view name, PaddleClass paddle_cl
   return {};
 }
 
-// Weight norm and spectral norm, as torch.nn.utils.parametrizations spells them.
+// Finds the tensors of weight norm and spectral norm under the names that
+// torch.nn.utils.parametrizations gives them.
 SourcePart SourceIndex::FindParametrized(std::string_view name) const {
   static constexpr std::pair<std::string_view, std::string_view> kSpellings[] = {
       {"_g", ".original0"},
@@ -122,7 +124,7 @@ SourcePart SourceIndex::FindRecurrent(std::string_view name) const {
   const std::string_view direction = cell->is_reverse ? "_reverse" : "";
   if (cell->depth.empty()) return Joined({cell->layer, leaf, "_l0", direction});
   const SourcePart stacked = Joined({cell->layer, leaf, "_l", cell->depth, direction});
-  // The number may instead be the place of a paddle.nn.RNN in a list.
+  // The number may not be a depth in a stack, but the index of a paddle.nn.RNN in a list of layers.
   return stacked ? stacked : Joined({cell->layer, cell->depth, ".", leaf, "_l0", direction});
 }
 
@@ -138,7 +140,7 @@ SourcePart SourceIndex::FindAttention(std::string_view name) const {
       return found;
     }
   }
-  // "q_proj.bias", or "q_proj_bias" in paddle.compat.
+  // The key ends in a name such as "q_proj.bias", or "q_proj_bias" in paddle.compat.
   const size_t at = name.rfind("_proj");
   if (at == std::string_view::npos || at == 0 || at + 6 > name.size()) return {};
   const std::string_view layer = name.substr(0, at - 1);

@@ -1,4 +1,4 @@
-// What PyTorch calls the parameters of Paddle's layers.
+// The conventions by which PyTorch and Paddle name the parameters of the same layers.
 #pragma once
 
 #include <boost/unordered/unordered_flat_map.hpp>
@@ -11,50 +11,54 @@
 
 namespace pdconv::like {
 
-// Where the values of a key come from.
+// The entry of the source, or the third of one, that fills a key of the target.
 struct SourcePart {
   static constexpr uint32_t kNone = UINT32_MAX;
 
-  // An index into the source's entries.
+  // This is an index into the source's entries, or kNone if nothing fills the key.
   uint32_t entry = kNone;
-  // 0, 1 or 2 for the query's, key's or value's share of fused attention.
+  // For fused attention, this is 0, 1 or 2 for the third that holds the query, the key or the
+  // value.
   int8_t third = -1;
-  // Whether the names differ, in a way that the frameworks' layers do.
+  // This is set if the two names differ, and a convention paired them.
   bool by_convention = false;
 
   explicit operator bool() const { return entry != kNone; }
 };
 
-// One for each of a target's keys.
+// A pairing has one item for each of the target's keys.
 using Pairing = std::vector<SourcePart>;
 
-// "encoder.fc." and "weight" for "encoder.fc.weight".
+// The owner of "encoder.fc.weight" is "encoder.fc.", and its leaf is "weight".
 inline std::string_view OwnerOf(std::string_view name) {
   return name.substr(0, name.rfind('.') + 1);
 }
 inline std::string_view LeafOf(std::string_view name) { return name.substr(name.rfind('.') + 1); }
 
-// The owner, less what a parametrization or the cells of a stacked recurrent layer add to it.
+// Returns the owner, without the words that a parametrization or the cells of a stacked recurrent
+// layer add to it.
 std::string_view LayerOf(std::string_view name);
-// "lstm.0.cell_fw.weight_ih", as against its other name, "lstm.weight_ih_l0".
+// Paddle lists a recurrent weight under a nested name, such as "lstm.0.cell_fw.weight_ih", and a
+// flat one, such as "lstm.weight_ih_l0". This tells whether `name` is a nested one.
 bool IsNestedRecurrentName(std::string_view name);
-// A weight that PyTorch's MultiheadAttention holds itself, and the layers that Paddle's has
-// instead.
+// Whether `name` is an input projection that PyTorch's MultiheadAttention holds directly. Paddle's
+// has the three layers of kAttentionProjections instead.
 inline bool IsAttentionInput(std::string_view name) {
   return LeafOf(name) == "in_proj_weight" || LeafOf(name) == "q_proj_weight";
 }
 inline constexpr const char* kAttentionProjections[] = {"q_proj.", "k_proj.", "v_proj."};
-// BatchNorm's count of batches, which Paddle does not keep.
+// Whether `name` is BatchNorm's count of batches, which Paddle does not store.
 inline bool IsBatchCounter(std::string_view name) { return LeafOf(name) == "num_batches_tracked"; }
 
-// Finds tensors by the names that Paddle would give them. `table` must outlive it, unchanged.
+// Finds the source's tensors by the names that Paddle would give them. `table` must outlive the
+// index, and its entries must not change meanwhile.
 class SourceIndex {
  public:
   explicit SourceIndex(const Table& table);
 
   const Table& table() const { return table_; }
   const Entry& at(SourcePart part) const { return table_.entries[part.entry]; }
-  // The axis on which a third is cut, and the shape that results.
+  // Returns the axis along which fused attention is cut into thirds.
   int ThirdsAxis(SourcePart part) const { return at(part).decision == Decision::kTransposed; }
   Shape ShapeOf(SourcePart part) const;
 

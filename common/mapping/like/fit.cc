@@ -14,7 +14,8 @@ bool IsSquare(const Shape& shape) {
 
 bool IsVector(const Shape& shape) { return std::ranges::count(shape, 1) + 1 >= std::ssize(shape); }
 
-// A class of the user's may be called Linear too, and hold other matrices beside its weight.
+// A user's own class may also be called Linear or Embedding, and hold other matrices beside its
+// weight. The class's name is therefore trusted only for the weight.
 PaddleClass ClassOfWeight(const TargetKey& key) {
   const std::string_view leaf = LeafOf(key.name);
   const bool is_weight = leaf == "weight" || leaf == "weight_v" || leaf == "weight_orig";
@@ -52,7 +53,7 @@ class Fitter {
   }
 
  private:
-  // What all the keys of a parameter say of it.
+  // What the keys of one parameter, taken together, say about it.
   struct Parameter {
     PaddleClass paddle_class = PaddleClass::kOtherClass;
     bool is_tied = false;
@@ -163,7 +164,7 @@ class Fitter {
   const Pairing& pairing_;
   bool by_order_;
   bool is_from_torch_;
-  // By the index of the first key.
+  // This is indexed by TargetKey::parameter.
   std::vector<Parameter> parameters_;
   Fits fits_;
   bool has_oblong_linear_ = false;

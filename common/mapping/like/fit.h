@@ -1,4 +1,4 @@
-// How each paired tensor comes to have its key's shape.
+// Works out what must be done to each paired tensor to give it the shape of its key.
 #pragma once
 
 #include <cstdint>
@@ -15,7 +15,7 @@ enum class Fit : uint8_t {
   kTransposed,
   kReshaped,
   kMisshapen,
-  // The rest are matrices that need a decision, by the reason.
+  // The remaining values are for matrices that the user must decide, and give the reason.
   kUnknownClass,
   kMixedLayouts,
   kConflictingClasses,
@@ -23,15 +23,16 @@ enum class Fit : uint8_t {
 };
 
 struct Fits {
-  // One for each key, the same for all those of one parameter.
+  // There is one item for each key. All the keys of one parameter have the same fit.
   std::vector<Fit> of_key;
-  // A key that shows that not every Linear is transposed, or null.
+  // If not null, this key shows that some Linear of the model is not to be transposed.
   const TargetKey* counterexample = nullptr;
-  // What the target's metadata could not confirm.
+  // Each note tells the user of a choice that the target's metadata could not confirm.
   std::vector<std::string> notes;
 };
 
-// `by_order` distrusts a Linear that fits untransposed, which two swapped layers would.
+// With `by_order`, a Linear weight that fits only untransposed is left undecided, because that is
+// also how two swapped layers would look.
 Fits FitShapes(const SourceIndex& source, const Target& target, const Pairing& pairing,
                bool by_order);
 

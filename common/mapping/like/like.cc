@@ -38,7 +38,7 @@ std::vector<bool> OptionalKeys(const Target& target, const std::vector<std::stri
   return optional;
 }
 
-// "3 keys: 'a.*.b' (2 tensors), 'c'", cut short after a few groups.
+// Returns a text such as "3 keys: 'a.*.b' (2 tensors), 'c'", which is cut short after a few groups.
 std::string Summarize(const Names& names, std::string_view noun) {
   constexpr size_t kMaxGroups = 8;
   std::string text = Count(names.size(), noun);
@@ -50,7 +50,8 @@ std::string Summarize(const Names& names, std::string_view noun) {
   return text;
 }
 
-// Pairs and checks everything, and changes nothing but the notes.
+// Pairs the keys with entries, and refuses a table that does not fit. It changes nothing in `table`
+// but its notes.
 std::pair<Pairing, std::vector<Fit>> Decide(Table& table, const Target& target,
                                             const LikeOptions& options, std::string_view recipe) {
   const SourceIndex source(table);
@@ -92,7 +93,8 @@ std::pair<Pairing, std::vector<Fit>> Decide(Table& table, const Target& target,
   return {std::move(comparison.pairing), std::move(comparison.fits.of_key)};
 }
 
-// Edits entries as a recipe's steps would, and records each kind of edit as one step.
+// Edits each entry to fit its key. The history shows each kind of edit as one step, such as "--like
+// transpose".
 class KeyFiller {
  public:
   explicit KeyFiller(Table& table) : table_(table) {}

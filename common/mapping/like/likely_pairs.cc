@@ -8,15 +8,16 @@
 namespace pdconv::like {
 namespace {
 
-// LikelyPairs are sought among this many groups or names of each side.
+// Each candidate of one side is compared with every one of the other, so their number is limited.
 constexpr size_t kMaxCandidates = 400;
 
-// What takes a partner: a layer, or else one tensor.
+// The tensors that are renamed together: those of one layer, or else a single tensor.
 struct TensorGroup {
   std::string_view name;
-  // Indices of entries or keys.
+  // These are indices of the source's entries, or of the target's keys.
   std::vector<uint32_t> members;
-  // Sorted, and without what a transpose or a reshape of a vector would change.
+  // These are the members' shapes in sorted order. Axes of size 1 are left out, and the axes of a
+  // matrix are sorted, so that a transpose or the reshaping of a vector makes no difference.
   std::vector<Shape> sizes;
 
   void AddSize(Shape shape) {
@@ -35,7 +36,8 @@ class TensorGroups {
     return all_[found->second];
   }
 
-  // Those that take partners together: each alone, or one name over all its layers.
+  // Returns the candidates for pairing. With `in_groups`, one candidate holds all the items whose
+  // names differ only in their numbers. Otherwise each item is a candidate by itself.
   std::vector<std::vector<const TensorGroup*>> Candidates(bool in_groups) const {
     std::vector<std::vector<const TensorGroup*>> candidates;
     Names names;
@@ -78,7 +80,7 @@ class LikelyPairSearch {
   }
 
  private:
-  // A layer with more tensors than any real one is compared by its first.
+  // Only this many tensors of a layer are compared. No real layer has more.
   static constexpr size_t kMaxSizes = 64;
 
   TensorGroups SourceGroups(bool by_layer) const {
@@ -112,14 +114,16 @@ class LikelyPairSearch {
     return groups;
   }
 
-  // A layer needs another name. A weight or bias does not move to another layer alone.
+  // Whether it makes sense to suggest this rename. A layer must get a different name, and a lone
+  // weight or bias must stay in its layer.
   bool MayRename(std::string_view from, std::string_view key, bool by_layer) const {
     const std::string to = comparison_.prefixes.ToSource(key);
     if (by_layer) return from != to;
     return OwnerOf(from) == OwnerOf(to) || (LeafOf(from) != "weight" && LeafOf(from) != "bias");
   }
 
-  // Pairs candidates of the same sizes: first those with the most words alike, then in order.
+  // Pairs the candidates that have the same sizes. Those whose names have the most words alike go
+  // first, and the rest are paired in order.
   void Pair(const TensorGroups& sources, const TensorGroups& targets, bool by_layer,
             bool in_groups) {
     const auto all_from = sources.Candidates(in_groups);
@@ -161,7 +165,8 @@ class LikelyPairSearch {
   std::vector<bool> key_is_taken_;
 };
 
-// The lengths of the dotted ends that both names have, longest first. Neither is left empty.
+// Returns the lengths of the endings that both names have after a dot, longest first. No ending
+// takes in a whole name.
 std::vector<size_t> SharedEnds(std::string_view from, std::string_view to) {
   std::vector<size_t> lengths;
   for (size_t n = 1; n < std::min(from.size(), to.size()); ++n) {
@@ -171,7 +176,8 @@ std::vector<size_t> SharedEnds(std::string_view from, std::string_view to) {
   return lengths;
 }
 
-// Renames a whole prefix wherever that changes no name otherwise than `renames` would.
+// Replaces renames of single tensors by one rename of their common prefix, wherever that has
+// exactly the same effect.
 std::vector<Rename> AsPrefixes(const std::vector<Rename>& renames, const Table& source) {
   std::map<std::string_view, std::string_view> new_names;
   for (const Rename& rename : renames) new_names.emplace(rename.from, rename.to);

@@ -8,11 +8,12 @@
 
 namespace pdconv::like {
 
-// Unused entries that are likely the missing keys under other names. Only ever a suggestion.
+// The unused entries that are likely to be the missing keys under other names. They are only ever
+// suggested to the user, and never applied.
 struct LikelyPairs {
-  // The fewest renames that pair them.
+  // These renames would pair them. One rename covers a whole prefix wherever it can.
   std::vector<Rename> renames;
-  // What is left of Comparison::unused and Comparison::missing.
+  // These items of Comparison::unused and Comparison::missing are in no likely pair.
   std::vector<uint32_t> unused;
   std::vector<uint32_t> missing;
 };

@@ -12,7 +12,8 @@ namespace {
 
 using Indices = std::vector<uint32_t>;
 
-// A heading, then a line for each group of names, which `describe` ends given one of its members.
+// Returns a heading, followed by a line for each group of the chosen names. Each line ends with
+// what `describe` returns for the index of the group's first member.
 template <typename Item, typename Describe>
 std::string Section(std::string_view heading, const std::vector<Item>& items, const Indices& chosen,
                     const Describe& describe) {
@@ -77,7 +78,7 @@ std::string Remedies(const Comparison& comparison, const Indices& misshapen,
   std::string text;
   if (!likely.renames.empty()) {
     text = std::format(
-        "\nby shape and name, these are likely likely; check them against the models' code, "
+        "\nby shape and name, these are likely partners; check them against the models' code, "
         "then {}:{}",
         recipe.empty() ? "add them to your recipe, or give them with --recipe FILE"
                        : "give them with --recipe FILE",

@@ -10,23 +10,25 @@
 
 namespace pdconv::like {
 
-// All that is known once the keys are paired.
+// The result of comparing a source with a target.
 struct Comparison {
   const SourceIndex& source;
   const Target& target;
   Prefixes prefixes;
   Pairing pairing;
   Fits fits;
-  // Entries that no key takes, and keys that need an entry and have none.
+  // These are the indices of the entries that fill no key, and of the required keys that have no
+  // entry.
   std::vector<uint32_t> unused;
   std::vector<uint32_t> missing;
 };
 
-// The differences both ways, with the recipe lines or flags that would mend them; or "" if there is
-// none. `recipe` is as for SuggestRecipe().
+// Describes how the two sides differ, with the recipe lines or flags that would make them fit.
+// Returns "" if they do not differ. `recipe` is as for SuggestRecipe().
 std::string DescribeMismatch(const Comparison& comparison, std::string_view recipe);
 
-// The matrices that the target leaves undecided, with the reasons and the flags; or "".
+// Describes the matrices that the target leaves undecided, with the reasons and the flags that
+// would decide them. Returns "" if there are none.
 std::string DescribeUndecidedFits(const Comparison& comparison);
 
 }  // namespace pdconv::like

@@ -23,7 +23,8 @@ bool AreAlike(std::string_view left, std::string_view right) {
   return left == right || (abbreviates && right.starts_with(left));
 }
 
-// A name as the numbers in it, and the one more pieces of text around them.
+// A name that is cut into its numbers and the texts around them. There is one more text than there
+// are numbers.
 struct NumberedName {
   explicit NumberedName(std::string_view name) {
     texts.emplace_back();
@@ -45,7 +46,7 @@ struct NumberedName {
   std::vector<int> numbers;
 };
 
-// Renames that are the same but for their numbers.
+// A set of renames that differ only in their numbers.
 struct RenameGroup {
   std::vector<const Rename*> members;
   std::vector<std::vector<int>> from;
@@ -55,7 +56,8 @@ struct RenameGroup {
     return std::ranges::any_of(numbers, [&](auto& row) { return row[place] != numbers[0][place]; });
   }
 
-  // The expression that gives the new number at `place` from an old one, if any does.
+  // Returns the template that gives the new name's number at `place`: a constant, or one of the old
+  // name's numbers plus a constant. Returns nothing if no such template fits every member.
   std::optional<std::string> NewNumber(size_t place) const {
     if (!Varies(to, place)) return std::to_string(to[0][place]);
     for (size_t old = 0; old < from[0].size(); ++old) {

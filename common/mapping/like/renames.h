@@ -12,21 +12,25 @@ namespace pdconv::like {
 
 using Words = std::set<std::string>;
 
-// The runs of letters in lower case, also cut where a capital starts: "attn.toQ" has three.
+// Returns the runs of letters in `name`, in lower case. A capital after a small letter starts a new
+// word, so "attn.toQ" has three.
 Words WordsOf(std::string_view name);
-// How many of `left` are in `right`, whole or abbreviated, as "q" is in "query".
+// Counts the words of `left` that are in `right`. An abbreviation counts too, as "q" does for
+// "query".
 size_t CountAlike(const Words& left, const Words& right);
 
 struct Rename {
   std::string from;
   std::string to;
-  // What follows both, in a recipe's notation: "*" for prefixes, "" for whole names.
+  // This is what follows both names, in a recipe's notation: "*" if they are prefixes, or "" if
+  // they are whole names.
   std::string_view rest;
 };
 
-// Lines of a recipe, each after a newline, in which one rename serves all the layers that differ
-// only in their numbers, if it reaches no other name in `source`. `recipe` is the built-in that
-// ran, if any, which they go on using.
+// Returns a recipe that makes these renames, with a newline before each line. Renames that differ
+// only in their numbers become one line, if its pattern matches no other name in `source`. `recipe`
+// names the built-in recipe that ran, or is "". The result uses that recipe first, since the
+// renames start from the names that it gave.
 std::string SuggestRecipe(const std::vector<Rename>& renames, const Table& source,
                           std::string_view recipe);
 

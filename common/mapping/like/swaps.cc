@@ -10,14 +10,15 @@
 namespace pdconv::like {
 namespace {
 
-// Each block is held against this many of the like ones before it.
+// Each block is compared with at most this many earlier siblings of the same shapes, so that the
+// search takes linear time.
 constexpr size_t kMaxComparedBlocks = 8;
-// Blocks below this depth count as part of the one above.
+// The parts of a name beyond this depth are not divided into further blocks.
 constexpr size_t kMaxBlockDepth = 16;
 
 constexpr std::string_view kDigits = "0123456789";
 
-// Drops the dotted parts that both start with.
+// Removes the dotted parts that both names start with.
 void DropSharedParts(std::string_view& left, std::string_view& right) {
   const size_t same = std::ranges::mismatch(left, right).in1 - left.begin();
   const size_t shared = left.substr(0, same).rfind('.') + 1;
@@ -39,7 +40,7 @@ bool CountsUp(std::string_view left, std::string_view right) {
   return low.first != 0 && low < high && after_low == after_high;
 }
 
-// The words that only the first name has, and those that only the second has.
+// Returns the words that only the first name has, and those that only the second has.
 std::pair<Words, Words> TellingWords(std::string_view first, std::string_view second) {
   const Words left = WordsOf(first);
   const Words right = WordsOf(second);
@@ -61,14 +62,14 @@ bool NamesConfirm(LayerPair first, LayerPair second) {
          CountAlike(source_1, target_2) + CountAlike(source_2, target_1) == 0;
 }
 
-// The layers under one dotted prefix.
+// A block is all the layers whose names start with one dotted prefix.
 struct LayerBlock {
   size_t parent;
   size_t signature = 0;
   std::vector<uint32_t> layers;
 };
 
-// The blocks of one side's names, in order of first appearance.
+// Returns the blocks of one side's names, in the order in which they first appear.
 std::vector<LayerBlock> BlocksOf(const std::vector<LayerPair>& layers,
                                  std::string_view LayerPair::* side) {
   std::vector<LayerBlock> blocks;
@@ -89,7 +90,8 @@ std::vector<LayerBlock> BlocksOf(const std::vector<LayerPair>& layers,
   return blocks;
 }
 
-// A normalization belongs to the layer before it, so two that follow different layers are safe.
+// A normalization is declared right after the layer that it serves. Two that follow layers of
+// different shapes therefore cannot have been swapped.
 bool FollowDifferentLayers(const std::vector<LayerPair>& layers, size_t first, size_t second) {
   return first > 0 && layers[first].holds_only_vectors && !layers[first - 1].holds_only_vectors &&
          !layers[second - 1].holds_only_vectors &&

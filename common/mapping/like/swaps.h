@@ -1,5 +1,5 @@
-// Pairing by position is wrong, with no shape to show it, if a port declares two layers of one
-// shape in the other order. This finds where that could have happened.
+// If a port declares two layers of the same shapes in the other order, pairing by position is wrong
+// and no shape shows it. This file finds the places where that could have happened.
 #pragma once
 
 #include <cstdint>
@@ -8,19 +8,20 @@
 
 namespace pdconv::like {
 
-// Two layers at one position. Their names end in a dot.
+// The source's layer and the target's layer at one position. Their names end in a dot.
 struct LayerPair {
   std::string_view source;
   std::string_view target;
-  // Equal for layers that could stand in for each other.
+  // This is a hash of the layer's shapes, so it is equal for layers that could be mistaken for each
+  // other.
   uint64_t signature = 0;
-  // It holds only vectors, as a normalization or an activation does.
+  // This is true of a normalization or an activation, for example.
   bool holds_only_vectors = false;
 };
 
-// The indices, in order, of layers that could be swapped: alone or within a block, they have a
-// sibling of the same shapes, and neither the numbers nor the words of both sides' names confirm
-// which is which.
+// Returns the indices, in order, of the layers that could have been swapped. Such a layer, or a
+// block that holds it, has a sibling of the same shapes, and neither the numbers nor the words in
+// the two sides' names confirm which is which.
 std::vector<size_t> FindSwappable(const std::vector<LayerPair>& layers);
 
 }  // namespace pdconv::like

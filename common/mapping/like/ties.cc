@@ -11,14 +11,16 @@ namespace pdconv::like {
 namespace {
 
 bool AreTied(const Entry& left, const Entry& right) {
-  // Paddle saves a tied parameter once for each name.
+  // Paddle saves a separate copy of a tied parameter for each of its names. In a Paddle source,
+  // only the shared internal name shows the tie.
   const bool has_one_name =
       !left.internal_name.empty() && left.internal_name == right.internal_name;
   return left.decision == right.decision && (has_one_name || left.tensor.SameView(right.tensor));
 }
 
-// "scale" must not take "weight" from a key of that very name. A recurrent layer's two sets of
-// names do projection, even where no internal name says so.
+// Unpairs each key whose entry already fills another parameter. Exact names go first, so a key
+// "scale" cannot take the entry "weight" from a key "weight". A recurrent layer's flat and nested
+// names may use the same entry, even if no internal name shows that they are tied.
 void UnpairDoubleUses(const Target& target, size_t entry_count, Pairing& pairing) {
   std::vector<uint32_t> taker(entry_count, SourcePart::kNone);
   for (const bool by_convention : {false, true}) {
@@ -46,7 +48,7 @@ void UnpairDoubleUses(const Target& target, size_t entry_count, Pairing& pairing
                    [&](size_t i) { return is_untied[i]; }));
 }
 
-// Equal for entries that are the same view.
+// Returns where an entry's bytes start, which is the same for entries that are the same view.
 std::pair<const Source*, int64_t> StartOf(const Entry& entry) {
   if (entry.tensor.pieces().empty()) return {};
   return {entry.tensor.pieces()[0].source.get(), entry.tensor.pieces()[0].offset};
@@ -81,8 +83,8 @@ void SeparateAliases(const Table& source, const std::vector<bool>& is_used, Unus
 
 void ShareWithinParameters(const SourceIndex& source, const Target& target, Pairing& pairing) {
   const std::vector<TargetKey>& keys = target.keys;
-  // Paddle puts the flat names on the wrong parameters if an LSTM has a projection, so for a
-  // recurrent layer only the nested ones count.
+  // If an LSTM has a projection, Paddle puts its flat names on the wrong parameters. So only the
+  // nested names of a recurrent layer are trusted.
   std::vector<bool> is_nested(keys.size());
   for (const TargetKey& key : keys) {
     if (IsNestedRecurrentName(key.name)) is_nested[key.parameter] = true;

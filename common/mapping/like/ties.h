@@ -1,4 +1,4 @@
-// Tensors that have several names, on either side.
+// Handles tied tensors: those that have several names in the source or in the target.
 #pragma once
 
 #include <cstdint>
@@ -8,18 +8,19 @@
 
 namespace pdconv::like {
 
-// Gives all the keys of one parameter the same part, and takes a tensor from any other parameter
-// that has it only by convention. Refuses keys that the target ties and the source holds apart,
-// since Paddle would keep only the last.
+// Fills all the keys of one parameter from the same entry. If two different parameters would be
+// filled from one entry, the one that only a convention paired with it is left unpaired. Refuses
+// keys that the target ties but the source stores apart, since Paddle would load only the last of
+// them.
 void ShareWithinParameters(const SourceIndex& source, const Target& target, Pairing& pairing);
 
 struct Unused {
-  // Entries of which some values would be lost.
+  // Some or all of the values of these entries would be lost.
   std::vector<uint32_t> entries;
-  // Entries that are only another name for one that is used.
+  // Each of these is only another name for an entry that is used.
   std::vector<uint32_t> aliases;
 };
-// BatchNorm's counters are in neither list.
+// BatchNorm's counts of batches are in neither list.
 Unused FindUnused(const Table& source, const Pairing& pairing);
 
 }  // namespace pdconv::like

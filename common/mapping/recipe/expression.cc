@@ -13,7 +13,7 @@
 namespace pdconv {
 namespace {
 
-// Both bound the recursion of parsing and evaluating.
+// Parsing and evaluating are recursive, so these limits keep them from overflowing the stack.
 constexpr size_t kMaxExpressionBytes = 1024;
 constexpr int kMaxExpressionDepth = 32;
 
@@ -21,7 +21,7 @@ using Formula = std::function<RecipeValue(EvaluationContext&)>;
 
 bool IsWordCharacter(unsigned char c) { return std::isalnum(c) != 0 || c == '_'; }
 
-// The first '}' from `start` on that is not in quotes, or npos.
+// Returns the position of the first '}' from `start` on that is not in quotes, or npos.
 size_t ClosingBrace(std::string_view text, size_t start) {
   size_t at = text.find_first_of("}'\"", start);
   while (at != std::string_view::npos && text[at] != '}') {
@@ -76,7 +76,7 @@ Formula SameFormula(Formula first, Formula second) {
 
 }  // namespace
 
-// Recursive descent, with Python's operators and precedence.
+// Parses by recursive descent, with Python's operators and precedence.
 class Expression::Parser {
  public:
   Parser(std::string_view text, const Scope& scope) : rest_(text), scope_(scope) { Advance(); }
@@ -98,7 +98,8 @@ class Expression::Parser {
       if (length == 0) Refuse("a quote is not closed");
     } else if (length == 0) {
       length = FindOperator(rest_.substr(0, 2)) != nullptr ? 2 : 1;
-      // All of a pasted dash or the like, so that the error shows it.
+      // A character outside ASCII, such as a pasted dash, is taken whole so that an error can show
+      // it.
       while (length < rest_.size() && (rest_[length] & 0xc0) == 0x80) ++length;
     }
     token_ = rest_.substr(0, length);
@@ -254,7 +255,8 @@ class Expression::Parser {
         Quote(function));
   }
 
-  // An argument that mentions a capture or a variable is one name; any other is a pattern.
+  // If the argument of has() mentions a capture or a `let` value, it is a template for one name.
+  // Otherwise it is a pattern.
   Formula Has(std::string_view text) {
     const auto mentions = [&](const std::string& name) {
       return !name.empty() && text.contains("{" + name + "}");
@@ -358,7 +360,7 @@ std::string NameTemplate::Fill(EvaluationContext& context) const {
     if (!part.capture.empty()) text.append(context.Capture(part.capture));
     if (part.expression) text.append(FormatValue(part.expression->Evaluate(context)));
   }
-  // The plan holds each of very many names, so none may keep room to grow.
+  // A plan may hold a million names, so the spare capacity of each would add up.
   text.shrink_to_fit();
   return text;
 }

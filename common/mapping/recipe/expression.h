@@ -1,4 +1,4 @@
-// The arithmetic and the new names of a recipe: checked integers, and text.
+// The expressions of a recipe, and the templates that make new names from them.
 #pragma once
 
 #include <cstdint>
@@ -19,34 +19,35 @@ namespace pdconv {
 
 // What names mean at the place where an expression is written.
 struct Scope {
-  // The slot in Variables of each `let` so far.
+  // This gives the slot in Variables of each `let` that precedes the expression.
   const std::map<std::string, size_t, std::less<>>& lets;
-  // Collects the names that --set can give.
+  // Compiling adds to this set each name that --set may give.
   std::set<std::string>& settable;
-  // The step's patterns. With none, there is no tensor to ask about.
+  // These are the step's patterns. If there are none, an expression has no tensor to ask about.
   std::span<const Pattern> patterns;
 
-  // Refuses a name that only some of the patterns capture.
+  // Whether the patterns capture `name`. Refuses a name that only some of them capture.
   bool IsCapture(std::string_view name) const;
 };
 
-// What an expression can see as it runs. One lasts for one step.
+// What an expression can read while it is evaluated. Each run of a step has its own.
 struct EvaluationContext {
   TableEditor& tensors;
   Variables& variables;
-  // The current match, if any.
+  // These describe the tensor that is being matched. The pointers are null in a step without
+  // patterns.
   const Pattern* pattern = nullptr;
   Captures captures;
   const Tensor* tensor = nullptr;
-  // Which of the parts of a split or unstacked tensor is being named.
+  // This is the index of the part that is being named, when a tensor is split or unstacked.
   int64_t part = 0;
-  // How many tensors each pattern in a has() or count() matches.
+  // This caches how many tensors each pattern of a has() or a count() matches.
   std::map<const Pattern*, int64_t> counts;
 
   std::string_view Capture(std::string_view name) const;
 };
 
-// Compiling and evaluating both fail with kInvalid.
+// An expression over 64-bit integers and texts. Compiling and evaluating both fail with kInvalid.
 class Expression {
  public:
   Expression(std::string_view text, const Scope& scope);
@@ -66,7 +67,7 @@ class Expression {
   uint64_t effort_;
 };
 
-// Text with {expressions} in it. Each bare `*` repeats what the pattern's next `*` matched.
+// A text with {expressions} in it. Each bare `*` repeats what the pattern's next `*` matched.
 class NameTemplate {
  public:
   NameTemplate(std::string_view text, const Scope& scope);
@@ -76,7 +77,7 @@ class NameTemplate {
  private:
   struct Part {
     std::string literal;
-    // Then at most one of these.
+    // The literal text is followed by at most one of these two.
     std::string capture;
     std::optional<Expression> expression;
   };

@@ -8,7 +8,7 @@
 
 namespace pdconv {
 
-// Text that spells a number counts as that number. Both refuse any other text.
+// A text that spells a number counts as that number. Both functions refuse any other text.
 int64_t ToInteger(const RecipeValue& value);
 bool ToBoolean(const RecipeValue& value);
 
@@ -18,13 +18,14 @@ enum Precedence { kOr, kAnd, kComparison, kSum, kProduct, kUnary };
 struct Operator {
   std::string_view token;
   Precedence precedence;
-  // Refuses overflow and division by zero.
+  // This function refuses overflow and division by zero.
   int64_t (*apply)(const RecipeValue& left, const RecipeValue& right);
-  // In place of `apply`: a left side of this truth is the result. Otherwise the right side is.
+  // `and` and `or` have this in place of `apply`. If the truth of the left side equals it, the left
+  // side is the result. Otherwise the right side is evaluated, and is the result.
   std::optional<bool> settled_by;
 };
 
-// Null if there is none.
+// Returns null if `token` is not a binary operator.
 const Operator* FindOperator(std::string_view token);
 
 }  // namespace pdconv

@@ -10,10 +10,10 @@
 namespace pdconv {
 namespace {
 
-// What a changed tensor costs, in names compared.
+// Changing one piece of a tensor takes about as long as comparing this many names.
 constexpr uint64_t kEffortPerPiece = 16;
 
-// One run of a step that has patterns: first choose the tensors, then change them.
+// One run of a step that has patterns. It chooses all its tensors before it changes any.
 class StepRun {
  public:
   StepRun(const Step& step, EvaluationContext& context, bool optional)
@@ -47,7 +47,8 @@ class StepRun {
     return roles_[id];
   }
 
-  // Names the latest steps too, since they may have given the tensor its name and shape.
+  // Describes a tensor for an error. Its last three steps are named too, since they may have given
+  // it the name and shape that the user sees.
   std::string Describe(const Entry& entry) const {
     std::string history;
     for (size_t i = entry.steps.size() - std::min<size_t>(entry.steps.size(), 3);
@@ -71,7 +72,8 @@ class StepRun {
 
   void MarkExcepted(const Pattern& pattern) {
     const std::vector<Id> ids = tensors_.Matching(pattern);
-    // A mistyped exception would let the step loose on the very tensor it should spare.
+    // If a mistyped exception were ignored, the step would change the very tensor that it should
+    // leave alone.
     if (ids.empty() && !optional_) RefuseUnmatched(pattern);
     for (const Id id : ids) RoleOf(id) = Role::kExcepted;
   }

@@ -1,4 +1,4 @@
-// The one mapping mechanism. Recipes and flags are parsed into steps, and RunSteps() runs them.
+// Recipes and flags are both compiled into steps, which RunSteps() runs.
 #pragma once
 
 #include <functional>
@@ -13,42 +13,43 @@
 
 namespace pdconv {
 
-// One matched tensor on its way through a step's actions.
+// The state of one matched tensor while a step's actions run on it.
 struct MatchedTensor {
-  // Its `tensor` is the first part, as the last action left it.
+  // At the start of each action, `context.tensor` is the first of `parts`.
   EvaluationContext& context;
-  // Which of the step's patterns matched.
+  // This is the index of the step's pattern that matched.
   size_t pattern_index;
-  // What the actions work on: the tensor, its copy, or what it was split into.
+  // The actions work on these: the tensor itself, its copy, or the parts that it was split into.
   std::vector<TableEditor::Id> parts;
-  // Other tensors that were joined to it.
+  // These other tensors were joined to it, and the step removes them.
   std::vector<TableEditor::Id> consumed;
-  // Set by an action that found nothing to do: why, in words that follow "matches only".
+  // An action that finds nothing to do says why here, in words that can follow "matches only".
   std::string_view skip_reason;
 };
 
 using Action = std::function<void(MatchedTensor&)>;
 
 struct Step {
-  // Starts an error: "'vit.yaml', line 7" or "--keep".
+  // An error in the step starts with this text, such as "'vit.yaml', line 7" or "--keep".
   std::string origin;
-  // Goes into the plan: "vit.yaml:7 rename".
+  // The history of each tensor that the step changes shows this text, such as "vit.yaml:7 rename".
   std::string label;
   std::optional<Expression> when;
-  // Patterns that match nothing are no error.
+  // If this is set, a pattern of the step or of its children may match nothing.
   bool optional = false;
 
-  // A step either runs `actions` on each tensor that it matches,
+  // A step is one of three kinds. The first runs `actions` on each tensor that it matches.
   std::vector<Pattern> match;
   std::vector<Pattern> except;
   std::vector<Action> actions;
-  // or does one thing for the whole table, such as setting a variable,
+  // The second does one thing for the whole table, such as setting a variable.
   std::function<void(EvaluationContext&)> effect;
-  // or holds other steps.
+  // The third holds other steps.
   std::vector<Step> children;
 };
 
-// Errors name the step's origin and the tensor. After one, the workspace is of no further use.
+// An error names the step's origin and the tensor. After an error, `tensors` must not be used
+// again.
 void RunSteps(const std::vector<Step>& steps, TableEditor& tensors, Variables& variables);
 
 }  // namespace pdconv

@@ -22,7 +22,7 @@ constexpr size_t kMaxYamlDepth = 64;
 constexpr std::string_view kQuoteIt =
     "if a name or pattern starts with *, {, [, !, & or #, or holds ': ', quote it";
 
-// yaml-cpp's own nodes allow repeated keys and cycles, so the tree is built from its events.
+// The tree is built from yaml-cpp's events, because its own nodes allow repeated keys and cycles.
 class YamlBuilder : public YAML::EventHandler {
  public:
   explicit YamlBuilder(size_t& bytes_left) : bytes_left_(bytes_left) {}
@@ -31,7 +31,8 @@ class YamlBuilder : public YAML::EventHandler {
   size_t line() const { return line_; }
 
   void OnDocumentStart(const YAML::Mark& mark) override {
-    // At a comma outside brackets, yaml-cpp starts empty documents for ever.
+    // At a comma outside brackets, yaml-cpp never advances, and starts one empty document after
+    // another. Two starts at the same position give that away.
     line_ = mark.line + 1;
     if (std::exchange(document_start_, mark.pos) == mark.pos) Refuse("a ',' is out of place");
   }
@@ -81,7 +82,7 @@ class YamlBuilder : public YAML::EventHandler {
 
   Yaml Start(Yaml::Kind kind, const YAML::Mark& mark, const std::string& tag) {
     line_ = mark.line + 1;
-    // "?" marks a plain scalar, and "!" a quoted one.
+    // yaml-cpp gives a plain scalar the tag "?", and a quoted one the tag "!".
     if (!tag.empty() && tag != "?" && tag != "!") Refuse("YAML tags are not used; {}", kQuoteIt);
     CheckDepth(open_.size());
     CountBytes(2);

@@ -33,7 +33,8 @@ std::vector<ListedLayer> ParseLayers(std::string_view path, std::string_view tex
   for (TextRow row; reader.Next(row);) {
     const bool has_bias = row.cells.size() == 1 || LowerCase(row.cells.back()) != "nobias";
     if (!has_bias) row.cells.pop_back();
-    // Passing over a real layer by mistake loses nothing: the count is then wrong.
+    // If a real layer is mistaken for a heading, nothing is silently lost: the count of tensors is
+    // then wrong, and the list is refused.
     if (layers.empty() && IsLayerHeading(row.cells)) continue;
     if (row.cells.size() > 1 || layers.size() == kMaxTensors) {
       Refuse("{}: write one layer's name on each line, and at most {}", FileLine(path, row.line),
@@ -54,8 +55,8 @@ void CheckLayerCount(const std::vector<ListedLayer>& layers, size_t count, std::
       Quote(path), Count(layers.size(), "layer"), Count(needed, "tensor"), count, kNoBiasAdvice);
 }
 
-// A bias has one value for each output, which is a weight's first axis, or its second in a
-// transposed convolution or a matrix that is already [in, out].
+// A bias has one value for each output. The outputs are a weight's first axis, or its second axis
+// in a transposed convolution or in a matrix that is already [in, out].
 void CheckBias(const Entry& weight, const Entry& bias) {
   const Shape& shape = weight.tensor.shape();
   const int64_t length = bias.tensor.element_count();

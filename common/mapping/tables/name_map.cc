@@ -15,13 +15,13 @@
 namespace pdconv {
 namespace {
 
-// A title, a date and a header may come before the first row.
+// People put a title, a date or column headings above the first row. Up to this many are skipped.
 constexpr size_t kMaxHeaderRows = 8;
 
 struct MapRow {
   TableEditor::Id source = 0;
   uint32_t line = 0;
-  // Empty to drop the source.
+  // This is empty if the row drops its source.
   std::string target;
   Shape shape;
   Decision decision = Decision::kUndecided;
@@ -29,7 +29,8 @@ struct MapRow {
   std::optional<SliceRange> slice;
 };
 
-// "(4, 6)", "[4]", "(4L, 6L)", "(4,)", "()", "4" or "torch.Size([4])".
+// Parses a shape as Python prints it: "(4, 6)", "[4]", "(4L, 6L)", "(4,)", "()", "4" or
+// "torch.Size([4])".
 std::optional<Shape> ParseRowShape(std::string_view text) {
   if (text.size() > kKiB) return std::nullopt;
   if (text.starts_with("torch.Size")) text.remove_prefix(std::string_view("torch.Size").size());
@@ -95,7 +96,8 @@ MapRow ParseMapRow(TextRow& text, const TableEditor& tensors) {
   return row;
 }
 
-// Passing over a real row by mistake loses nothing: its tensor is then reported as unmapped.
+// If a real row is mistaken for a heading, nothing is silently lost: its tensor is then reported as
+// having no row.
 bool IsHeading(const TextRow& text, const TableEditor& tensors) {
   const bool has_shape = text.cells.size() >= 3 && text.cells[2].find_first_of("([") == 0 &&
                          ParseRowShape(text.cells[2]);
@@ -127,7 +129,8 @@ Shape Squeezed(Shape shape) {
   return shape;
 }
 
-// Whether `target` has the axes of `source` in another order, which a reshape would scramble.
+// Whether `target` has the axes of `source` in another order. Reshaping to it would scramble the
+// values.
 bool LooksTransposed(const Shape& source, const Shape& target) {
   const Shape from = Squeezed(source);
   const Shape to = Squeezed(target);
@@ -136,7 +139,8 @@ bool LooksTransposed(const Shape& source, const Shape& target) {
          (to.size() == 2 && to[1] == from[0] && to[0] != from[0] && from.size() > 2);
 }
 
-// A kernel of 1 x 1, or any other, counts as a matrix of its first axis by the rest.
+// A tensor of more than two axes, such as a convolution's kernel, is first flattened to a matrix of
+// its first axis by all the others.
 void TransposeAsMatrix(Entry& entry, const Shape& target) {
   const Shape from = entry.tensor.shape();
   const Shape sizes = Squeezed(from);
@@ -152,7 +156,8 @@ void TransposeAsMatrix(Entry& entry, const Shape& target) {
   }
 }
 
-// Only a square matrix leaves open whether it is to be transposed.
+// Decides a tensor whose row says neither T nor keep. Its new shape shows that it is not
+// transposed, unless it is a square matrix, which stays undecided.
 void DecideByShape(Entry& entry, const Shape& target) {
   const Shape& from = entry.tensor.shape();
   if (LooksTransposed(from, target)) {

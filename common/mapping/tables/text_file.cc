@@ -11,7 +11,8 @@
 namespace pdconv {
 namespace {
 
-// No row has nearly this many, and a hostile one could have millions.
+// Further cells of a row are ignored. No real row has nearly this many, but a hostile one could
+// have millions.
 constexpr size_t kMaxCells = 64;
 
 void NormalizeLineEnds(std::string& text) {

@@ -6,7 +6,7 @@ steps:
     optional: true
   - transpose: ["decoder.decoder.attention_unit.*.weight", decoder.decoder.fc.weight]
   - keep: decoder.decoder.tgt_embedding.weight
-  # PaddleOCR steps a GRUCell, whose names have no layer number.
+  # PaddleOCR uses a GRUCell in place of the GRU, and its names have no layer number.
   - rename:
       "decoder.decoder.gru.*_l0": "head.decoder.decoder.gru.*"
       "decoder.*": "head.decoder.*"

@@ -26,7 +26,7 @@ steps:
   - drop: "*"
     except: "transformer.*"
     when: base_only and has("transformer.*")
-  # The first checkpoints have no prefix, though they are language models.
+  # The original GPT-2 checkpoints lack the prefix "transformer.", though they are language models.
   - let:
       bare: >-
         base_only or not (has("transformer.*")
@@ -38,7 +38,7 @@ steps:
   - use: hf-common
     set: {embedding: "'wte.weight'", needs_head: task == "ForCausalLM", ties_by_default: true}
 
-  # PaddleNLP only warns of a weight that it lacks or does not use.
+  # PaddleNLP only warns of a weight that is missing or unused, so these steps refuse such a model.
   - match: lm_head.weight
     fail: >-
       PaddleNLP's GPT always uses the embedding as its head; if the two are equal, add
@@ -63,7 +63,7 @@ steps:
   - match: "h.{i#}.attn.c_attn.{k}"
     split: {axis: -1}
     to: ["h.{i}.attn.q_proj.{k}", "h.{i}.attn.k_proj.{k}", "h.{i}.attn.v_proj.{k}"]
-  # PaddleNLP's fused matrix goes head by head.
+  # PaddleNLP's fused matrix holds the query, key and value of one head, then those of the next.
   - match: "{p*}.q_proj.{k}"
     when: fuse_attention_qkv
     concat: {with: ["{p}.k_proj.{k}", "{p}.v_proj.{k}"], axis: -1, groups: heads}
@@ -94,7 +94,7 @@ steps:
       max_position_embeddings: '{config("n_positions", 1024)}'
       hidden_dropout_prob: '{config("resid_pdrop", "0.1")}'
       attention_probs_dropout_prob: '{config("resid_pdrop", "0.1")}'
-  # PaddleNLP's classifier takes this token for the padding. No token has the id -1.
+  # PaddleNLP's classifier finds the padding by eos_token_id. The default, -1, matches no token.
   - when: task == "ForSequenceClassification"
     config: {eos_token_id: '{config("pad_token_id", -1)}'}
   - tokenizer:

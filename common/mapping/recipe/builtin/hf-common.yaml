@@ -12,7 +12,7 @@ steps:
       config.json has a quantization_config, and PaddleNLP cannot load such weights; convert the
       unquantized model
 
-  # safetensors keeps one name of a tied pair, and not always the embedding's.
+  # A safetensors file stores a tied pair under only one of its names, which may be the head's.
   - match: "{name*}"
     when: name == head and config_ties and not has("{embedding}")
     to: "{embedding}"

@@ -1,14 +1,14 @@
 about: A part of the recipes for models that are built like Llama
 let:
   base_only: false
-  # What the family is called in PaddleNLP, and what it can do there.
+  # These say what PaddleNLP calls the family, and what its model there can do.
   family: "'llama'"
   class_name: "'Llama'"
   tensors_per_layer: 9
   can_tie: false
   can_scale_rope: false
   can_classify: false
-  # What transformers would use.
+  # These are the values that transformers would run the model with.
   default_theta: 10000
   window: 0
 optional: true
@@ -26,7 +26,7 @@ steps:
   - use: hf-common
     set: {needs_head: causal}
 
-  # PaddleNLP only warns of a weight that it lacks or does not use.
+  # PaddleNLP only warns of a weight that is missing or unused, so these steps refuse such a model.
   - match: "score.*"
     when: not can_classify
     fail: >-
@@ -106,7 +106,7 @@ steps:
       - note: PaddleNLP's {class_name} cannot tie its head, which is a copy of the embedding
   - when: not can_tie
     config: {tie_word_embeddings: false}
-  # A classifier looks for the last token before the padding. No token has the id -1.
+  # A classifier reads the last token before the padding. The default id, -1, matches no token.
   - when: has("score.weight") and not has("score.bias")
     config: {pad_token_id: '{config("pad_token_id", -1)}'}
   - let:

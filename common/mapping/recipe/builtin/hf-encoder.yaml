@@ -1,7 +1,7 @@
 about: A part of the recipes for models that are built like BERT
 let:
   base_only: false
-  # What the family is called in PaddleNLP.
+  # These say what PaddleNLP calls the family.
   family: "'bert'"
   class_name: "'Bert'"
 optional: true
@@ -54,7 +54,7 @@ steps:
   - match: lm_head.decoder.bias
     copy: lm_head.bias
 
-  # PaddleNLP only warns of a weight that it lacks or does not use.
+  # PaddleNLP only warns of a weight that is missing or unused, so these steps refuse such a model.
   - match: "*"
     except:
       - 'regex:embeddings\.((word|position|token_type)_embeddings|layer_norm)\.(weight|bias)'

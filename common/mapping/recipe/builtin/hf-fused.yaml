@@ -3,7 +3,7 @@ let:
   fuse_attention_qkv: false
   fuse_attention_ffn: false
 steps:
-  # Each key-value head follows its queries.
+  # In the fused matrix, each key head and value head follows the query heads that use it.
   - match: "{p*}.q_proj.{k}"
     when: fuse_attention_qkv
     concat:

@@ -7,5 +7,5 @@ steps:
       family: "'mistral'"
       class_name: "'Mistral'"
       window: config("sliding_window", 0)
-  # Paddle would embed this token as zeros, and it is often the end-of-text token too.
+  # Paddle would embed the padding token as zeros, though it is often the end-of-text token too.
   - config: {pad_token_id: "null"}

@@ -11,7 +11,7 @@ steps:
     optional: true
   - when: has("pos_embed*")
     steps:
-      # The class token's position goes with the token.
+      # The class token was dropped, so its position embedding is cut off too.
       - match: pos_embed4
         when: dim(1) == 50
         slice: {axis: 1, start: 1}

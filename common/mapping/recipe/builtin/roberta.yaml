@@ -4,7 +4,7 @@ format: paddlenlp
 steps:
   - use: hf-encoder
     set: {family: "'roberta'", class_name: "'Roberta'"}
-  # Positions count from the padding's id, whose default is 0 in PaddleNLP.
+  # Positions count from pad_token_id, which defaults to 1 in transformers but to 0 in PaddleNLP.
   - config:
       pad_token_id: '{config("pad_token_id", 1)}'
   - tokenizer:
