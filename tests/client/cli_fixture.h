@@ -27,22 +27,24 @@ class CliFixture : public TempFolder {
 
   bool Has(const std::string& name) const;
   std::string Read(const std::string& name) const { return ReadFile(*this / name); }
-  // Each file in a folder, by name.
+  // Returns the content of each file in a folder, by name.
   std::map<std::string, std::string> ReadFolder(const std::string& name) const;
   // Whether an output is being written at the top of the folder.
   bool HasStaging() const;
 
-  // A safetensors file of `bytes` that takes no disk, and whose values are marked every MiB.
+  // Writes a sparse safetensors file with a tensor of `bytes`, which takes almost no disk. Each MiB
+  // starts with its own offset as text, so that misplaced data would show.
   void WriteLarge(const std::string& name, uint64_t bytes) const;
 
-  // As "NAME=VALUE", for every run.
+  // The variables that every run gets, each as "NAME=VALUE".
   Words environment;
 };
 
-// A safetensors file with a vector of four `fill` bytes under each name, which is JSON text.
+// Returns a safetensors file with a one-element float32 tensor under each name. Each element is
+// four `fill` bytes. The names go into the JSON as they are, so they may hold escapes.
 std::string Vectors(const Words& names, char fill = 'a');
 
-// The flags that decide tiny.pt's matrices.
+// The flags that say which of tiny.pt's matrices to transpose.
 inline const Words kDecided = {"--transpose", "*", "--keep", "*embed*"};
 
 void PrintTo(const Outcome& outcome, std::ostream* stream);

@@ -1,4 +1,5 @@
-# Always compiled, so that they never rot; linked only where libFuzzer is, by `make fuzz`.
+# Every build compiles the targets, so that they keep up with the code. Only `make fuzz` links them,
+# because that needs Clang's libFuzzer.
 add_library(fuzz_targets OBJECT bundle.cc targets.cc)
 target_link_libraries(fuzz_targets PUBLIC pdconv_test_support pdconv_formats pdconv_mapping)
 

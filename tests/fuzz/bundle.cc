@@ -10,8 +10,8 @@ namespace {
 
 constexpr std::string_view kFileMarker = "\n@@@ ";
 
-// Little-endian 32-bit words.
-std::string Words(std::initializer_list<size_t> words) {
+// Returns the numbers as little-endian 32-bit words.
+std::string Uint32s(std::initializer_list<size_t> words) {
   std::string bytes;
   for (const auto word : words) bytes.append(reinterpret_cast<const char*>(&word), 4);
   return bytes;
@@ -32,7 +32,7 @@ Bundle ParseBundle(std::string_view bytes) {
     }
     start = end;
   }
-  // No file may be another's folder.
+  // Drop any file whose name another file needs as a folder.
   std::erase_if(files, [&](const auto& file) {
     const auto next = files.lower_bound(file.first + "/");
     return next != files.end() && next->first.starts_with(file.first + "/");
@@ -44,15 +44,15 @@ std::string ZipOf(const Bundle& files) {
   std::string body;
   std::string directory;
   for (const auto& [name, bytes] : files) {
-    // Stored, with no time and no CRC.
+    // These fields are in both records. The member is stored, and has no time and no CRC.
     const std::string shared =
-        std::string(14, '\0') + Words({bytes.size(), bytes.size(), name.size()});
+        std::string(14, '\0') + Uint32s({bytes.size(), bytes.size(), name.size()});
     directory.append("PK\1\2").append(2, '\0').append(shared).append(10, '\0');
-    directory.append(Words({body.size()})).append(name);
+    directory.append(Uint32s({body.size()})).append(name);
     body.append("PK\3\4").append(shared).append(name).append(bytes);
   }
   return body + directory + "PK\5\6" +
-         Words({0, files.size() * 0x10001, directory.size(), body.size()}) + std::string(2, '\0');
+         Uint32s({0, files.size() * 0x10001, directory.size(), body.size()}) + std::string(2, '\0');
 }
 
 }  // namespace pdconv::testing

@@ -16,7 +16,7 @@ BUILTIN = ROOT / "common" / "mapping" / "recipe" / "builtin"
 
 
 def bundle(files: dict[str, bytes]) -> bytes:
-    """The form that bundle.h describes."""
+    """Joins files into one string, in the form that bundle.h describes."""
     return b"".join(b"\n@@@ %s\n%s" % (name.encode(), data) for name, data in files.items())
 
 
@@ -36,7 +36,7 @@ def zips() -> list[Path]:
 
 def unzipped() -> Iterator[bytes]:
     for path in zips():
-        # Some lack CRCs on purpose.
+        # Some fixtures lack CRCs on purpose, and zipfile refuses those.
         with contextlib.suppress(zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
             yield bundle({name: archive.read(name) for name in archive.namelist()})
 
@@ -50,7 +50,7 @@ def safetensors() -> Iterator[bytes]:
 
 
 def examples(*kinds: str) -> Iterator[bytes]:
-    """Each example of the docs, with the tensors that it is shown on."""
+    """Yields each example in the docs, together with the tensors that it is applied to."""
     text = "".join(page.read_text() for page in sorted((ROOT / "docs").glob("*.md")))
     for kind, body, listing in re.findall(r"```(\w+)\n([^`]*)```\n\n```text\n([^`]*)```", text):
         if kind in kinds:
@@ -81,7 +81,7 @@ SEEDS: dict[str, Callable[[], Iterable[bytes]]] = {
 
 
 def fuzz(build: Path, target: str, seconds: int) -> bool:
-    """The corpus, the log and any finding stay in the build folder, for the next run."""
+    """Runs one target. Its corpus, its log and any finding stay in the build folder."""
     corpus = build / "corpus" / target
     corpus.mkdir(parents=True, exist_ok=True)
     for number, seed in enumerate(SEEDS[target]()):

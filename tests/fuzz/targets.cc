@@ -1,5 +1,5 @@
-// The libFuzzer targets; PDCONV_FUZZ_TARGET chooses one. Each takes its input as far as a job
-// would, and may end only in success or in a refusal that is safe to print.
+// The libFuzzer targets. The variable PDCONV_FUZZ_TARGET chooses one. Each takes its input as far
+// as a job would, and must end either in success or in a refusal that is safe to print.
 #include <algorithm>
 #include <array>
 #include <cstdlib>
@@ -44,7 +44,7 @@ void ConvertFile(std::string_view bytes) {
 
 void ConvertZipped(std::string_view bytes) { ConvertFile(ZipOf(ParseBundle(bytes))); }
 
-// One file, or a folder of several.
+// Converts a bundle's only file or, if it has several, the folder that holds them.
 void ConvertBundle(std::string_view bytes) {
   const TempFolder folder;
   const Bundle files = ParseBundle(bytes);
@@ -52,7 +52,7 @@ void ConvertBundle(std::string_view bytes) {
   Convert(files.size() == 1 ? folder / files.begin()->first : folder.path(), bytes.size());
 }
 
-// From lines such as "fc.weight 4 6".
+// Makes a table from lines that give a name and a shape, such as "fc.weight 4 6".
 Table TableFromListing(const std::string& listing) {
   Table table;
   std::istringstream lines(listing);
@@ -63,7 +63,7 @@ Table TableFromListing(const std::string& listing) {
     words >> name;
     for (unsigned size = 0; shape.size() < 4 && words >> size;) shape.push_back(size % 13);
     if (!name.empty() && IsUtf8(name) &&
-        std::ranges::find(table.entries, name, &Entry::name) == table.entries.end()) {
+        !std::ranges::contains(table.entries, name, &Entry::name)) {
       table.entries.push_back({name, Counting(shape)});
     }
   }
@@ -88,7 +88,7 @@ void MapBundle(std::string_view bytes) {
   WriteOut(table, inputs, bytes.size());
 }
 
-// run_fuzzers.py has each one's seeds.
+// run_fuzzers.py makes the seeds for each of these.
 const std::map<std::string_view, void (*)(std::string_view)> kTargets = {
     {"pickle", ConvertZipped},      {"zip", ConvertFile},    {"torch", ConvertBundle},
     {"safetensors", ConvertBundle}, {"torch7", ConvertFile}, {"paddle", ConvertBundle},

@@ -1,4 +1,4 @@
-"""Runs under PaddleNLP. Does the jobs in a JSON file, and pickles each result or failure."""
+"""Does the jobs in a JSON file under PaddleNLP, and pickles each result or failure."""
 
 import json
 import pickle
@@ -13,7 +13,7 @@ load_weights = transformers.PretrainedModel._load_pretrained_model.__func__
 
 
 def load_and_keep_report(cls, **arguments):
-    """from_pretrained() only logs which keys were missing or unused."""
+    """Records which keys were missing or unused, since from_pretrained() only logs them."""
     model, missing, unused, mismatched = load_weights(cls, **arguments)
     model.report = {"missing": missing, "unused": unused}
     return model, missing, unused, mismatched
@@ -23,7 +23,7 @@ transformers.PretrainedModel._load_pretrained_model = classmethod(load_and_keep_
 
 
 def never_loaded(model):
-    """The missing keys, less those that are another name of a loaded parameter."""
+    """Returns the missing keys, except those that are a second name for a loaded parameter."""
     missing = set(model.report["missing"])
     weights = model.state_dict()
     loaded = {id(weight) for name, weight in weights.items() if name not in missing}

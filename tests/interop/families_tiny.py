@@ -52,7 +52,7 @@ def save_config(model, folder):
 
 
 def save_as_version_4(model, folder):
-    """A pickle with every tied name, the old buffers and norm names, and the old rope fields."""
+    """Saves as transformers 4 did: a pickle with tied names, and old buffers, names and fields."""
     save_config(model, folder)
     weights = {}
     for name, tensor in model.state_dict().items():
@@ -75,14 +75,14 @@ def save_as_version_4(model, folder):
 
 
 def save_head_for_embedding(model, folder):
-    """safetensors keeps the first name of a tied pair."""
+    """Saves the tied embedding under the head's name, as safetensors' save_model() does."""
     save_config(model, folder)
     safetensors.torch.save_model(model, folder / "model.safetensors")
     assert "lm_head.weight" in safetensors.torch.load_file(folder / "model.safetensors")
 
 
 def save_with_head_gone_astray(model, folder):
-    """The config says tied, but the head is stored, and differs. transformers then uses it."""
+    """Saves a head of its own, which transformers uses although the config says it is tied."""
     model.save_pretrained(folder)
     config = json.loads((folder / "config.json").read_text())
     (folder / "config.json").write_text(json.dumps(config | {"tie_word_embeddings": True}))
@@ -94,9 +94,9 @@ class Tiny:
     settings: dict = field(default_factory=dict)
     flags: tuple = ()
     save: Callable = save_usually
-    # Ends the name of a weight that the PaddleNLP model must have.
+    # The PaddleNLP model must have a weight whose name ends with this.
     shows: str = ""
-    # For from_pretrained().
+    # Extra arguments for from_pretrained().
     options: dict = field(default_factory=dict)
 
     def make(self, folder):

@@ -14,7 +14,7 @@ import yaml
 from programs import BUILD, ROOT
 
 EXAMPLES = ROOT / "deploy" / "kubernetes"
-# What a sidecar is given when the grace period has already run out.
+# The time that a sidecar is still given to exit when the grace period has already run out.
 LEAST_GRACE_SECONDS = 2
 PATIENCE_SECONDS = 120
 
@@ -78,7 +78,7 @@ class Container:
 
 
 class Pod:
-    """Starts at once. `commands` stand in for those of the containers that are the user's."""
+    """Starts the Pod at once. `commands` replace the commands of the user's own containers."""
 
     def __init__(self, workload, volumes, commands=None, env=None):
         self.spec = workload["spec"]["template"]["spec"]

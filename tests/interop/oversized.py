@@ -1,4 +1,4 @@
-"""A job past each stated limit, and the words that its refusal must have."""
+"""For each stated limit, a job that passes it, and the words that its refusal must contain."""
 
 import json
 import struct
@@ -11,7 +11,7 @@ from programs import ROOT
 TINY = ROOT / "tests" / "data" / "torch" / "tiny.pt"
 MIB = 1 << 20
 
-# Writes its files in a folder, and returns the input and flags of `pdconv convert`.
+# Such a function writes a job's files in a folder, and returns the arguments of `pdconv convert`.
 Job = Callable[[Path], list[object]]
 
 
@@ -32,7 +32,7 @@ def empty_tensor(name: object, rank: int = 1) -> str:
 
 
 def view(size: int = 1, stored: int = 1) -> bytes:
-    """The pickle of a vector that repeats one float."""
+    """Returns the pickle of a vector that repeats one float."""
     return (
         b"ctorch._utils\n_rebuild_tensor\n((Vstorage\nctorch\nFloatStorage\nV0\nVcpu\nI%d\ntQ"
         b"K\0(I%d\nt(K\0ttR" % (stored, size)
@@ -50,7 +50,7 @@ def pickled(data: Callable[[], bytes], method: int = zipfile.ZIP_STORED) -> Job:
 
 
 def declaring(size: int) -> Job:
-    """A vector of `size` bytes by its pickle and its zip, whose deflated entry holds 4,000."""
+    """Makes a zip that claims a vector of `size` bytes, but whose entry inflates to only 4,000."""
 
     def write(folder: Path) -> list[object]:
         with zipfile.ZipFile(folder / "input", "w", zipfile.ZIP_DEFLATED) as archive:
@@ -63,7 +63,7 @@ def declaring(size: int) -> Job:
 
 
 def nested_torch7() -> bytes:
-    # A table of one pair, whose key is the number 1 and whose value is the next.
+    # Each table has one pair, whose key is the number 1 and whose value is the next table.
     return b"".join(struct.pack("<iiiid", 3, i + 1, 1, 1, 1) for i in range(1_000_000))
 
 

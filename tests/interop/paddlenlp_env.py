@@ -10,7 +10,7 @@ PYTHON = Path(os.environ.get("PDCONV_VENVS", BUILD / "venvs")) / "paddlenlp" / "
 
 
 def run_paddlenlp(code: str, *args: object) -> str:
-    """Runs `code` with `args` in sys.argv, and returns what it prints. Starting takes seconds."""
+    """Runs `code` with `args` in sys.argv, and returns what it prints. It is slow to start."""
     command = [str(PYTHON), "-c", code, *map(str, args)]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stderr

@@ -16,7 +16,7 @@ PDCONVD = BUILD / "bin" / "pdconvd"
 
 
 def pdconv(*args: object, code: int = 0) -> subprocess.CompletedProcess[str]:
-    """Runs the CLI and insists on its exit code."""
+    """Runs the CLI, and asserts that it exits with the expected code."""
     done = subprocess.run([PDCONV, *map(str, args)], capture_output=True, text=True, check=False)
     assert done.returncode == code, f"exit {done.returncode}, not {code}: {done.stderr}"
     return done

@@ -1,4 +1,4 @@
-"""--dtype gives PyTorch's bits. A NaN stays a NaN: PyTorch's own NaN bits vary with the size."""
+"""--dtype gives PyTorch's bits. A NaN need only stay a NaN, as PyTorch's own NaN bits vary."""
 
 import pytest
 import torch
@@ -12,7 +12,7 @@ BITS = {1: torch.int8, 2: torch.int16, 4: torch.int32, 8: torch.int64}
 
 
 def samples(dtype):
-    """Every value of a narrow type; for a wide one, random bits and values near rounding ties."""
+    """Returns every value of a narrow type, or random values and near-ties of a wide one."""
     if dtype.itemsize <= 2:
         return torch.arange(256**dtype.itemsize).to(BITS[dtype.itemsize]).view(dtype)
     torch.manual_seed(0)

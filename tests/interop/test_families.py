@@ -20,11 +20,11 @@ REAL = {
     "openai-community/gpt2": "AutoModelForCausalLM",
     "HuggingFaceTB/SmolLM2-135M-Instruct": "AutoModelForCausalLM",
 }
-# Each is checked as published, and as transformers 5 saves it again.
+# Each tokenizer is checked as it was published, and as transformers 5 saves it again.
 TOKENIZERS = [*REAL, "FacebookAI/roberta-base"]
 TEXTS = ["Paris is the capital of France.", " Café  naïve, 12345\n\n日本語 🙂 isn't <|endoftext|>"]
 CHAT = [{"role": "user", "content": "What is 2 + 2?"}]
-# It holds each padding and end token that the tiny models have, but for RoBERTa's 1.
+# These ids include every padding and end token of the tiny models, except RoBERTa's 1.
 TINY_IDS = [[5, 17, 2, 44, 0, 60, 31, 8, 23, 50, 59, 59]]
 FIELDS = "logits start_logits end_logits prediction_logits seq_relationship_logits pooler_output"
 
@@ -35,13 +35,13 @@ def download(name, *patterns):
 
 
 def loader_of(class_name):
-    """PaddleNLP's Auto class for the task."""
+    """Returns PaddleNLP's Auto class for the task."""
     task = class_name.replace("LMHeadModel", "ForCausalLM").partition("For")[2]
     return "AutoModelFor" + task.replace("PreTraining", "Pretraining") if task else "AutoModel"
 
 
 class Batch:
-    """Gathers jobs, since PaddleNLP is slow to start, with what PyTorch gives for each."""
+    """Collects jobs and PyTorch's results, so that PaddleNLP, which is slow to start, runs once."""
 
     def __init__(self, folder):
         self.folder = folder
@@ -137,7 +137,7 @@ def batch(tmp_path_factory):
 def test_a_real_model_gives_pytorchs_logits(batch, name):
     batch.check_outputs(name, tolerance=1e-3)
     assert batch.result(name)["missing"] == []
-    # BERT's checkpoint also has the head for next sentences.
+    # BERT's checkpoint also has the head for next-sentence prediction.
     assert [key for key in batch.result(name)["unused"] if "seq_relationship" not in key] == []
 
 

@@ -46,7 +46,7 @@ def small(tmp_path):
 
 @pytest.fixture(scope="module")
 def large(tmp_path_factory):
-    """256 MiB: its conversion takes long enough to be caught halfway."""
+    """A checkpoint of 256 MiB, whose conversion takes long enough to be caught halfway."""
     checkpoint = save(tmp_path_factory.mktemp("large") / "large.pt", layers=63, side=1024)
     yield checkpoint
     checkpoint.path.unlink()
@@ -81,7 +81,7 @@ def kill_while_writing(container, folder):
 
 
 def training(data, script):
-    """The training Pod. The trainer is a shell script that has `save CHECKPOINT STEP`."""
+    """The training Pod. The trainer is a shell script, which may call `save CHECKPOINT STEP`."""
     start = 'run=$0; mkdir -p "$run"; save() { cp "$1" "$run/step-$2.pt"; }; '
     return Pod(TRAIN, {"data": data}, {"trainer": ["sh", "-c", start + script]})
 
@@ -95,7 +95,7 @@ def until_sigterm(then):
 
 
 def wait_for_both(data, checkpoint):
-    """Until the trainer and the sidecar hear signals, and the sidecar is idle."""
+    """Waits until the trainer and the sidecar both handle signals, and the sidecar is idle."""
     wait_until((data / "run" / "started").exists)
     shutil.copy(checkpoint.path, data / "run" / "step-1.pt")
     wait_until(lambda: (data / "paddle").exists() and names(data / "paddle") == ["step-1.pdparams"])

@@ -1,4 +1,4 @@
-"""--like and verify, judged by what real models compute."""
+"""Tests --like and verify by comparing what real models compute in each framework."""
 
 import subprocess
 
@@ -155,7 +155,7 @@ def test_torchvision(tmp_path, name, size, flags):
                 layer.weight.uniform_(0.5, 1.5)
                 layer.bias.normal_(0, 0.2)
                 layer.momentum = 1
-        # Real statistics keep the signal alive through the untrained layers.
+        # With real BatchNorm statistics, the signal does not fade in the untrained layers.
         source(torch.randn(4, 3, size, size))
     target = getattr(paddle.vision.models, name)(num_classes=10)
     for layer in target.sublayers():

@@ -1,4 +1,4 @@
-"""The stated limits and the memory budget, through the real command line."""
+"""Tests the stated limits and the memory budget, through the real command line."""
 
 import json
 import re

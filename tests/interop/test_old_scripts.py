@@ -1,4 +1,4 @@
-"""Each old conversion script's job, in-process and through the daemon."""
+"""Does the job of each old conversion script, in-process and through the daemon."""
 
 import struct
 from typing import NamedTuple
@@ -12,7 +12,7 @@ import torch
 import torch7_writer
 from programs import ROOT, pdconv
 
-MATRIX = (4, 4)  # Square, so that only the values show a missed transpose.
+MATRIX = (4, 4)  # It is square, so that only the values show a missed transpose.
 KERNEL = (4, 4, 1, 1)
 VECTOR = (4,)
 
@@ -291,7 +291,7 @@ def test_tcformer(convert, tmp_path):
 
 
 def bert_places():
-    """Where each file of a static-graph BERT goes in the dygraph tree."""
+    """Says where each file of a static-graph BERT goes in the dygraph tree."""
     bert = "BertModelLayer_0"
     layer = f"{bert}/EncoderLayer_0/EncoderSubLayer_11"
     places = {"mask_lm_out_fc.b_0": "Layer_0.mask_lm_out_fc.b_0"}
@@ -328,7 +328,7 @@ def test_bert_dygraph(convert, tmp_path):
     convert(static, "-o", tmp_path / "from-copy", "--recipe", tmp_path / "copy.yaml")
     convert(static, "-o", tree, "--recipe", "bert-dygraph")
     assert files_below(tmp_path / "from-copy") == files_below(tree)
-    # The script would have deleted the destination by now.
+    # With these bad arguments, the old script would have deleted the destination.
     for source, destination in [(tmp_path / "missing", tree), (static, static)]:
         with pytest.raises(AssertionError, match=r"exit [23], not 0"):
             convert(source, "-o", destination, "--recipe", "bert-dygraph", "--overwrite")
@@ -338,7 +338,7 @@ def test_bert_dygraph(convert, tmp_path):
 
 
 def test_torch7_layer_list(convert, tmp_path):
-    # More than nine tensors, so that an order by text would show.
+    # There are more than nine tensors, so that sorting their numbers as text would show.
     layers = ["conv1", "conv2", "conv3", "conv4", "conv5", "fc"]
     random = np.random.default_rng(0)
     arrays = [random.normal(size=shape) for shape in [KERNEL, VECTOR] * 5 + [MATRIX, VECTOR]]

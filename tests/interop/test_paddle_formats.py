@@ -42,7 +42,7 @@ LOADERS = {
 
 
 def values(tensor):
-    """Any real or complex tensor of either framework as one kind of array."""
+    """Converts a real or complex tensor of either framework to one common kind of array."""
     if isinstance(tensor, torch.Tensor):
         return (tensor if tensor.is_complex() else tensor.double()).numpy().astype("complex128")
     wide = tensor.astype("float32") if tensor.dtype == paddle.bfloat16 else tensor
@@ -50,7 +50,7 @@ def values(tensor):
 
 
 def read_back(source, *flags):
-    """What pdconv reads from `source`, by way of safetensors."""
+    """Returns the tensors that pdconv reads from `source`, by converting it to safetensors."""
     output = source.parent / "read_back.safetensors"
     pdconv("convert", source, "-o", output, "--overwrite", "--recipe", "identity", *flags)
     return safetensors.torch.load_file(output)
@@ -159,7 +159,7 @@ def test_reads_what_paddle_saves(tmp_path, form, protocol):
     assert_same(actual, tensors)
 
 
-# Eleven layers, so that linear_10 sorts before linear_2.
+# The model has eleven layers, so that linear_10 sorts before linear_2.
 JIT_SAVE = """
 import sys, paddle
 model = paddle.nn.Sequential(*[paddle.nn.Linear(4, 4) for _ in range(11)], paddle.nn.BatchNorm1D(4))

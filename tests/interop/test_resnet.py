@@ -1,4 +1,4 @@
-"""A real model, through the daemon, into Paddle's own ResNet."""
+"""Converts a real model through the daemon, and loads it into Paddle's own ResNet."""
 
 import shutil
 

@@ -1,4 +1,4 @@
-"""What real PyTorch and Transformers write, converted by the CLI and compared with their values."""
+"""Converts the files that real PyTorch and Transformers write, and compares the values."""
 
 import json
 import os
@@ -23,7 +23,7 @@ FIXTURES = ROOT / "tests" / "data" / "torch"
 
 @pytest.fixture
 def read(tmp_path):
-    """The tensors that pdconv finds in an input."""
+    """Returns the tensors that pdconv finds in an input."""
 
     def through_pdconv(source, *flags):
         output = tmp_path / "read.safetensors"
@@ -35,7 +35,7 @@ def read(tmp_path):
 
 @pytest.fixture
 def refusal(tmp_path):
-    """Why pdconv refuses an input."""
+    """Returns the message with which pdconv refuses an input."""
 
     def message(source, *flags):
         output = tmp_path / "refused.pdparams"

@@ -82,7 +82,7 @@ class Writer:
             value = View(Storage(value.ravel()), value.shape if value.size else (), strides)
         if isinstance(value, dict):
             self.numbers("i", len(value))
-            for key, item in reversed(value.items()):  # Lua keeps no order.
+            for key, item in reversed(value.items()):  # Lua writes in no fixed order.
                 self.value(key)
                 self.value(item)
             return

@@ -12,7 +12,7 @@ import torch
 
 @dataclass
 class Side:
-    """One framework, with the one size that nearly every axis has."""
+    """One of the two frameworks, and the size `n` that nearly every axis has."""
 
     is_torch: bool
     n: int
@@ -29,7 +29,7 @@ class Side:
         return for_torch if self.is_torch else for_paddle
 
     def layer(self, name: str, *args: Any, **kwargs: Any) -> Any:
-        """A layer by PyTorch's name, which differs from Paddle's in the case of "1d" alone."""
+        """Makes a layer from PyTorch's name for it. Paddle's differs only in writing "1D"."""
         in_paddle = name.replace("1d", "1D").replace("2d", "2D")
         return getattr(self.nn, self.pick(name, in_paddle))(*args, **kwargs)
 
@@ -203,7 +203,7 @@ def gpt2_mlp(s: Side) -> Any:
     return s.nn.Sequential(make(s.n, 7), make(7, s.n), make(s.n, s.n))
 
 
-# Each has a square matrix of which the target says too little, and the flags that decide it.
+# Each block has a square matrix that the target cannot decide, and comes with the flags that do.
 UNDECIDABLE: dict[str, tuple[Block, Sequence[str]]] = {
     "bare_matrix": (
         lambda s: s.module(lambda m, x: x @ m.weight, weight=s.parameter(s.n, s.n)),
@@ -243,7 +243,7 @@ def randomize(model: Any, n: int, seed: int) -> Any:
 
 
 def random_twins(seed: int) -> tuple[Any, Any, int]:
-    """Models with the same names but for a prefix. A few have an undecidable block."""
+    """Makes models whose names differ only by a prefix. A few have an undecidable block."""
     rng = random.Random(seed)
     n = rng.choice([4, 6])
     blocks = rng.choices(list(CONVENTIONS.values()), k=rng.randint(2, 6))
@@ -257,7 +257,7 @@ def random_twins(seed: int) -> tuple[Any, Any, int]:
 
 
 def renamed_twins(seed: int) -> tuple[Any, Any, int]:
-    """Models whose names all differ. Half of the ports declare two blocks in the other order."""
+    """Makes models whose names all differ. Half of the ports swap two blocks' declarations."""
     rng = random.Random(seed)
     kinds = rng.sample(list(CONVENTIONS.values()), 3)
     blocks = rng.choices(kinds, k=rng.randint(2, 4))

@@ -9,7 +9,7 @@ TestDaemon::TestDaemon(const std::string& root, std::vector<std::string> flags,
                        ProcessOptions options)
     : command_{BuildPath("bin/pdconvd"), "--root", root, "--state", state()},
       options_(std::move(options)) {
-  if (std::ranges::count(flags, "--listen") == 0) {
+  if (!std::ranges::contains(flags, "--listen")) {
     flags.insert(flags.end(), {"--listen", "unix:" + home_ / "socket"});
   }
   command_.insert(command_.end(), flags.begin(), flags.end());

@@ -14,11 +14,12 @@ namespace pdconv::testing {
 // add_dependencies(NAME pdconvd).
 class TestDaemon {
  public:
-  // Returns once it serves. With {"--listen", "127.0.0.1:0"} it takes a free port.
+  // Starts the daemon, and returns once it is serving. With the flags {"--listen", "127.0.0.1:0"}
+  // it takes a free port instead of a socket.
   explicit TestDaemon(const std::string& root, std::vector<std::string> flags = {},
                       ProcessOptions options = {});
 
-  // Returns its exit code.
+  // Sends `signal`, waits for the daemon to end, and returns its exit code.
   int Stop(int signal = SIGTERM);
   // Starts it again, on the same state and address.
   void Start();
@@ -36,7 +37,7 @@ class TestDaemon {
   std::optional<Process> process_;
 };
 
-// The value of `field` in the first line of `log` whose event is `event`, or "".
+// Returns the value of `field` in the first line of `log` whose event is `event`, or "".
 std::string LoggedValue(const std::string& log, const std::string& event, const std::string& field);
 
 }  // namespace pdconv::testing

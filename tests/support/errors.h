@@ -8,7 +8,9 @@
 
 namespace pdconv::testing {
 
-// EXPECT_THAT([&] { ... }, FailsWith(ErrorKind::kInvalid, "part of the message"));
+// Matches a function that throws an Error of this kind whose message contains `text`:
+//
+//   EXPECT_THAT([&] { ... }, FailsWith(ErrorKind::kInvalid, "part of the message"));
 inline auto FailsWith(ErrorKind kind, const std::string& text) {
   return ::testing::Throws<Error>(
       ::testing::AllOf(::testing::Property(&Error::kind, kind),

@@ -9,7 +9,7 @@
 
 namespace pdconv::testing {
 
-// Stands in for the real system calls while it lives, and asks `decide` before each.
+// Replaces the real system calls for as long as it exists, and asks `decide` whether to fail each.
 class FaultyOs : public Os {
  public:
   struct Call {
@@ -18,9 +18,10 @@ class FaultyOs : public Os {
     int file = -1;
     unsigned flags = 0;
   };
-  // The flag of a sync that covers more than its file.
+  // Call::flags has this value for a sync of the whole file system.
   static constexpr unsigned kWholeFileSystem = 1;
-  // Returns the errno value to fail with, or 0 to let the call through. Runs one at a time.
+  // Returns the errno value to fail with, or 0 to let the call through. It is never called by two
+  // threads at once.
   using Decide = std::function<int(const Call&)>;
 
   explicit FaultyOs(Decide decide) : decide_(std::move(decide)) { Replace(this); }
@@ -71,7 +72,8 @@ class FaultyOs : public Os {
   Decide decide_;
 };
 
-// What a plain network volume lacks: attributes, reserving space, and renames with flags.
+// A Decide function that imitates a plain network volume, which has no extended attributes, cannot
+// reserve space, and has no renames with flags.
 inline int LikeNetworkVolume(const FaultyOs::Call& call) {
   if (call.name == "mark" || call.name == "reserve") return EOPNOTSUPP;
   return call.name == "rename" && call.flags != 0 ? EINVAL : 0;

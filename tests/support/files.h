@@ -7,7 +7,7 @@
 
 namespace pdconv::testing {
 
-// A fresh folder, removed with all that it holds.
+// A new temporary folder. The destructor removes it and all that it holds.
 class TempFolder {
  public:
   TempFolder();
@@ -20,7 +20,7 @@ class TempFolder {
 
   // Writes a file, with any folders above it, and returns its path.
   std::string Write(std::string_view name, std::string_view bytes) const;
-  // Every file and folder below, as sorted relative paths.
+  // Returns the relative paths of all files and folders below this one, sorted.
   std::vector<std::string> Contents() const;
 
  private:
@@ -29,9 +29,9 @@ class TempFolder {
 
 std::string ReadFile(const std::string& path);
 
-// A path from the top of the source tree, such as "tests/data/tiny.pt".
+// Turns a path in the source tree, such as "tests/data/torch/tiny.pt", into an absolute one.
 std::string SourcePath(std::string_view relative);
-// A path from the top of the build tree, such as "bin/pdconv".
+// Turns a path in the build tree, such as "bin/pdconv", into an absolute one.
 std::string BuildPath(std::string_view relative);
 
 }  // namespace pdconv::testing

@@ -8,7 +8,7 @@
 
 namespace pdconv::testing {
 
-// Writes `output` as `name` in `folder`, without the engine, and returns its path.
+// Writes `output` as `name` in `folder` by plain file I/O, without a job, and returns its path.
 inline std::string WriteOutput(const Output& output, const TempFolder& folder,
                                const std::string& name) {
   for (const OutputFile& file : output.files) {

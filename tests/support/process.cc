@@ -34,7 +34,8 @@ bool Eventually(const std::function<bool()>& condition, std::chrono::millisecond
 
 Process::Process(std::vector<std::string> command, const ProcessOptions& options) {
   std::vector<std::string> environment = options.environment;
-  environment.push_back("HOME=" + home_.path());  // the first of a name wins
+  // If a variable appears twice, the first counts, so a test's own HOME wins over this one.
+  environment.push_back("HOME=" + home_.path());
   for (const std::string name : {"PATH", "ASAN_OPTIONS", "UBSAN_OPTIONS"}) {
     if (const char* value = std::getenv(name.c_str())) environment.push_back(name + "=" + value);
   }

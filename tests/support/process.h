@@ -17,13 +17,13 @@ bool Eventually(const std::function<bool()>& condition,
                 std::chrono::milliseconds patience = std::chrono::seconds(60));
 
 struct ProcessOptions {
-  // As "NAME=VALUE". Besides these the program gets PATH, the sanitizers' options and a HOME of
-  // its own, so that its defaults never lead to a real daemon.
+  // Variables, each as "NAME=VALUE". Besides these, the program gets only PATH, the sanitizers'
+  // options and a HOME of its own, so that its defaults never lead to a real daemon.
   std::vector<std::string> environment;
   std::string working_directory;
 };
 
-// A running program. It is killed with this object, or with the test.
+// A running program. It is killed when this object is destroyed, or if the test process dies.
 class Process {
  public:
   explicit Process(std::vector<std::string> command, const ProcessOptions& options = {});
@@ -34,7 +34,8 @@ class Process {
   pid_t pid() const { return pid_; }
   bool running();
   void Signal(int signal);
-  // The exit code, or 128 plus the signal that killed it. Throws if it does not end.
+  // Waits for the program to end, and returns its exit code, or 128 plus the signal that killed it.
+  // Throws if it is still running after a minute.
   int Wait();
 
   // What it has printed so far.
@@ -53,7 +54,7 @@ struct Outcome {
   std::string err;
 };
 
-// RunProgram({BuildPath("bin/pdconv"), "inspect", path})
+// Runs a program to its end, as in RunProgram({BuildPath("bin/pdconv"), "inspect", path}).
 Outcome RunProgram(const std::vector<std::string>& command, const ProcessOptions& options = {});
 
 }  // namespace pdconv::testing

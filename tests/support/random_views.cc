@@ -9,7 +9,7 @@
 namespace pdconv::testing {
 namespace {
 
-// The elements of a strided view, in C order. `strides` and `offset` count elements.
+// Returns the elements of a strided view in C order. `strides` and `offset` count elements.
 std::string NaiveGather(const std::string& bytes, int64_t unit, const Shape& shape,
                         const std::vector<int64_t>& strides, int64_t offset) {
   const int64_t count = ElementCount(shape);
@@ -27,7 +27,8 @@ std::string NaiveGather(const std::string& bytes, int64_t unit, const Shape& sha
   return gathered;
 }
 
-// The casts whose result is plain from the bytes.
+// Casts the tensor to a wider type, if it has one of the two types whose widening only adds zero
+// bytes. Any other tensor is returned as it is.
 CheckedTensor Widened(const CheckedTensor& input) {
   std::string bytes;
   if (input.tensor.dtype() == DType::kBFloat16) {
@@ -78,7 +79,8 @@ CheckedTensor RandomViews::Stored(DType dtype, const Shape& shape) {
   std::vector<int64_t> strides(shape.size());
   int64_t extent = Between(0, 9) == 0 ? 2 : 1;
   for (const size_t axis : order) {
-    if (Between(0, 11) == 0) continue;  // expanded
+    // Now and then an axis gets a stride of 0, as after PyTorch's expand().
+    if (Between(0, 11) == 0) continue;
     strides[axis] = extent;
     extent = extent * std::max<int64_t>(shape[axis], 1) + (Between(0, 4) == 0 ? Between(1, 3) : 0);
   }

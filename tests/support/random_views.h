@@ -8,25 +8,25 @@
 
 namespace pdconv::testing {
 
-// A lazy tensor beside its elements in C order, which were worked out one at a time by code that
-// shares nothing with it.
+// A lazy tensor, and the bytes that reading it in C order should give. Those were worked out one
+// element at a time, by code that shares nothing with Tensor.
 struct CheckedTensor {
   Tensor tensor;
   std::string bytes;
 };
 
-// Random strided views of random bytes, put through random permutes, slices, reshapes, joins and
-// casts.
+// Makes random strided views of random bytes, and puts them through random permutes, slices,
+// reshapes, joins and casts.
 class RandomViews {
  public:
   // `store` turns bytes into a source, such as a file.
   RandomViews(uint64_t seed, std::function<SourcePtr(std::string)> store)
       : random_(seed), store_(std::move(store)) {}
 
-  // Starts from about `elements` elements.
+  // Returns a new view, built from a stored tensor of about `elements` elements.
   CheckedTensor Next(int64_t elements);
 
-  // From `low` to `high`, both included.
+  // Returns a random number from `low` to `high`, both included.
   int64_t Between(int64_t low, int64_t high) {
     return std::uniform_int_distribution<int64_t>(low, high)(random_);
   }

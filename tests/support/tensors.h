@@ -15,15 +15,15 @@ Tensor TensorOf(DType dtype, const Shape& shape, const std::vector<T>& values) {
   return Tensor::Contiguous(MemorySource(bytes), dtype, shape);
 }
 
-// A float32 tensor that counts up from `first`.
+// Returns a float32 tensor whose elements count up from `first`.
 Tensor Counting(const Shape& shape, float first = 0);
 
-// The elements in C order.
+// Returns the bytes of the elements, in C order.
 std::string BytesOf(const Tensor& tensor);
-// The whole file.
+// Returns the bytes of the whole file.
 std::string BytesOf(const OutputFile& file);
 
-// The elements of a real tensor in C order.
+// Returns the values of a real tensor, in C order.
 std::vector<double> ValuesOf(const Tensor& tensor);
 
 }  // namespace pdconv::testing

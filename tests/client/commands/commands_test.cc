@@ -5,9 +5,7 @@
 #include <filesystem>
 #include <format>
 
-#include "client/terminal/progress_bar.h"
 #include "common/base/sizes.h"
-#include "common/base/version.h"
 #include "tests/client/cli_fixture.h"
 #include "tests/support/daemon.h"
 
@@ -16,13 +14,12 @@ namespace {
 
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
-using ::testing::Not;
 
 const Words kConvertTiny = Words{"convert", "tiny.pt", "-o", "out.pdparams"} + kDecided;
 
-class EitherWay : public ::testing::TestWithParam<bool> {
+class Commands : public ::testing::TestWithParam<bool> {
  protected:
-  EitherWay() {
+  Commands() {
     if (GetParam())
       here_.environment = {"PDCONV_SERVER=" + daemon_.emplace(here_.path()).address()};
   }
@@ -31,10 +28,10 @@ class EitherWay : public ::testing::TestWithParam<bool> {
   std::optional<TestDaemon> daemon_;
 };
 
-INSTANTIATE_TEST_SUITE_P(Cli, EitherWay, ::testing::Bool(),
+INSTANTIATE_TEST_SUITE_P(Cli, Commands, ::testing::Bool(),
                          [](const auto& info) { return info.param ? "Daemon" : "InProcess"; });
 
-TEST_P(EitherWay, InspectListsTensorsAsTextAndJson) {
+TEST_P(Commands, InspectListsTensorsAsTextAndJson) {
   EXPECT_THAT(here_.Run({"inspect", "tiny.pt"}).out,
               ::testing::ContainsRegex("\nconv.weight +float32 +\\[4, 3, 3, 3\\]\n.*10 tensors"));
   const auto listing = boost::json::parse(here_.Run({"inspect", "tiny.pt", "--json"}).out);
@@ -45,7 +42,7 @@ TEST_P(EitherWay, InspectListsTensorsAsTextAndJson) {
   EXPECT_EQ(listing.at("tensors").at(7).at("shape"), boost::json::array());
 }
 
-TEST_P(EitherWay, ConvertsAndReports) {
+TEST_P(Commands, ConvertsAndReports) {
   const auto report = boost::json::parse(here_.Run(kConvertTiny + Words{"--json"}).out);
   EXPECT_EQ(report.at("output"), "out.pdparams");
   EXPECT_EQ(report.at("transposed_count"), 1);
@@ -58,7 +55,7 @@ TEST_P(EitherWay, ConvertsAndReports) {
               Prints("wrote 'out.pdparams': 9 tensors, 1 transposed"));
 }
 
-TEST_P(EitherWay, DryRunShowsSourcesAndStepsAndWritesNothing) {
+TEST_P(Commands, DryRunShowsSourcesAndStepsAndWritesNothing) {
   const Outcome plan = here_.Run(kConvertTiny + Words{"--dry-run"});
   EXPECT_THAT(plan, Prints("from: bn.running_mean\n    step: "));
   EXPECT_THAT(plan, Prints("would write 9 tensors"));
@@ -67,7 +64,7 @@ TEST_P(EitherWay, DryRunShowsSourcesAndStepsAndWritesNothing) {
   EXPECT_THAT(here_.Contents(), ElementsAre("tiny.pt"));
 }
 
-TEST_P(EitherWay, VerifyExitsWithOneOnAFlippedBit) {
+TEST_P(Commands, VerifyExitsWithOneOnAFlippedBit) {
   ASSERT_THAT(here_.Run(Words{"convert", "tiny.pt", "-o", "out.safetensors"} + kDecided), Exits(0));
   const Words verify = Words{"verify", "tiny.pt", "out.safetensors"} + kDecided;
   EXPECT_THAT(here_.Run(verify), Prints("'out.safetensors' matches 'tiny.pt': 9 tensors"));
@@ -81,7 +78,7 @@ TEST_P(EitherWay, VerifyExitsWithOneOnAFlippedBit) {
   EXPECT_EQ(boost::json::parse(here_.Run(verify + Words{"--json"}).out).at("difference_count"), 1);
 }
 
-TEST_P(EitherWay, TakesTheOldScriptsFlags) {
+TEST_P(Commands, TakesTheOldScriptsFlags) {
   here_.Write("vector.safetensors", Vectors({"bias"}));
   here_.Write("map.txt", "bias fc_0.b_0 (1,)\n");
   EXPECT_THAT(here_.Run({"convert", "--pytorch-model", "vector.safetensors", "--name-map",
@@ -96,7 +93,7 @@ TEST_P(EitherWay, TakesTheOldScriptsFlags) {
   EXPECT_TRUE(here_.Has("v1/_norm.wbias"));
 }
 
-TEST_P(EitherWay, AMapNeverReplacesTheRecipeThatItCameFrom) {
+TEST_P(Commands, AMapNeverReplacesTheRecipeThatItCameFrom) {
   here_.Write("mine.yaml", "steps: [keep: '*']");
   EXPECT_THAT(here_.Run({"convert", "tiny.pt", "-o", "out.pdparams", "--recipe=mine.yaml",
                          "--emit-map=mine.yaml", "--overwrite"}),
@@ -104,7 +101,7 @@ TEST_P(EitherWay, AMapNeverReplacesTheRecipeThatItCameFrom) {
   EXPECT_EQ(here_.Read("mine.yaml"), "steps: [keep: '*']");
 }
 
-TEST_P(EitherWay, ATargetsListingCountsByItsContentAlone) {
+TEST_P(Commands, ATargetsListingCountsByItsContentAlone) {
   ASSERT_THAT(here_.Run(Words{"convert", "tiny.pt", "-o", "init.pdparams"} + kDecided), Exits(0));
   const std::string listing = here_.Run({"inspect", "init.pdparams", "--json"}).out;
   const Words convert = {"convert",      "tiny.pt",          "-o",
@@ -118,7 +115,7 @@ TEST_P(EitherWay, ATargetsListingCountsByItsContentAlone) {
   EXPECT_THAT(here_.Run(convert), Fails(3, "exists"));
 }
 
-TEST_P(EitherWay, APrintedRecipeGivesTheSameOutputAsItsName) {
+TEST_P(Commands, APrintedRecipeGivesTheSameOutputAsItsName) {
   EXPECT_THAT(here_.Run({"recipes"}), Prints("paddle-names"));
   EXPECT_THAT(here_.Run({"recipes", "nonesuch"}), Fails(2, "'nonesuch'"));
   here_.Write("mine", here_.Run({"recipes", "paddle-names"}).out);
@@ -131,7 +128,7 @@ TEST_P(EitherWay, APrintedRecipeGivesTheSameOutputAsItsName) {
   EXPECT_EQ(here_.Read("mine.pdparams"), here_.Read("paddle-names.pdparams"));
 }
 
-TEST_P(EitherWay, NamesCannotSteerTheTerminal) {
+TEST_P(Commands, NamesCannotSteerTheTerminal) {
   here_.Write("odd.safetensors", Vectors({R"(a\u001b[2J\u009b\n\"\u4e2d\ud83d\ude00)"}));
   const Words plan = {"convert", "odd.safetensors", "-o", "x.pdparams", "--dry-run"};
   for (const Words& command : {Words{"inspect", "odd.safetensors"}, plan}) {
@@ -143,7 +140,7 @@ TEST_P(EitherWay, NamesCannotSteerTheTerminal) {
   }
 }
 
-TEST_P(EitherWay, ALongListingArrivesWhole) {
+TEST_P(Commands, ALongListingArrivesWhole) {
   Words names;
   for (int index = 0; index < 3000; ++index) names.push_back(std::format("{:x>1500}", index));
   here_.Write("many.safetensors", Vectors(names));
@@ -152,7 +149,7 @@ TEST_P(EitherWay, ALongListingArrivesWhole) {
   EXPECT_EQ(json.at("tensors").at(2999).at("name").as_string(), names.back());
 }
 
-TEST_P(EitherWay, ASignalCancelsAndLeavesNothing) {
+TEST_P(Commands, ASignalCancelsAndLeavesNothing) {
   here_.WriteLarge("large.safetensors", 2 * kGiB);
   for (const int signal : {SIGINT, SIGTERM}) {
     const auto convert = here_.Start({"convert", "large.safetensors", "-o", "out.pdparams"});
@@ -162,6 +159,22 @@ TEST_P(EitherWay, ASignalCancelsAndLeavesNothing) {
     EXPECT_EQ(convert->err(), "pdconv: cancelled; the output is untouched\n");
     EXPECT_THAT(here_.Contents(), ElementsAre("large.safetensors", "tiny.pt"));
   }
+}
+
+TEST(Cli, AnOutputLargerThanTheDiskIsRefusedBeforeAnythingIsWritten) {
+  const CliFixture here;
+  const uint64_t bytes = std::filesystem::space(here.path()).capacity + kGiB;
+  const std::string json =
+      std::format(R"({{"w":{{"dtype":"U8","shape":[{0}],"data_offsets":[0,{0}]}}}})", bytes);
+  const uint64_t length = json.size();
+  const std::string header =
+      std::string(reinterpret_cast<const char*>(&length), sizeof length) + json;
+  std::filesystem::resize_file(here.Write("huge.safetensors", header), header.size() + bytes);
+  // The limit on file sizes protects the disk if the check is ever lost.
+  const std::string script = R"(ulimit -f 1024; "$0" convert huge.safetensors -o out.pdparams)";
+  EXPECT_THAT(RunProgram({"sh", "-c", script, BuildPath("bin/pdconv")}, {{}, here.path()}),
+              Fails(4, "but its disk has"));
+  EXPECT_THAT(here.Contents(), ElementsAre("huge.safetensors", "tiny.pt"));
 }
 
 TEST(Cli, ADaemonGivesTheSameBytesMessagesAndExitCodes) {
@@ -198,69 +211,6 @@ TEST(Cli, ADaemonGivesTheSameBytesMessagesAndExitCodes) {
     };
     EXPECT_EQ(run(command), run(Words{"--server", daemon.address()} + command));
   }
-}
-
-TEST(Cli, BadUsageExitsWithTwoAndSaysWhatIsWrong) {
-  const CliFixture here;
-  const Words convert = {"convert", "tiny.pt", "-o", "out.pdparams"};
-  const std::vector<std::pair<Words, std::string>> cases = {
-      {{}, "name a command"},
-      {{"jobs"}, "cancel"},
-      {{"transmute"}, "transmute"},
-      {{"convert", "tiny.pt"}, "--output is required; see 'pdconv convert --help'"},
-      {convert + Words{"--transpose", "a.weight", "b.weight"}, "b.weight"},
-      {convert + Words{"--\x1b[2J"}, "--\\x1b[2J"},
-      {convert + Words{"--memory", "lots"}, "--memory: 'lots' is not a size"},
-      {convert + Words{"--memory", "1MiB"}, "64"},
-      {convert + Words{"--threads", "-1"}, "--threads"},
-      {convert + Words{"--reconnect", "nan"}, "'nan' is not a number"},
-      {convert + Words{"--set", "depth"}, "NAME=VALUE"},
-      {convert + Words{"--set", "a=1", "--set", "a=2"}, "'a' is given twice"},
-      {convert + Words{"--part", "8/8"}, "from 0 to N-1"},
-      {convert + Words{"--part", "3"}, "I/N"},
-      {convert + Words{"--recipe", "sar", "--name-map", "map.txt"}, "excludes"},
-      {convert + Words{"--recipe", ""}, "empty"},
-      {convert + Words{"--by-order"}, "--like"},
-      {convert + Words{"--upload"}, "--server"},
-      {convert + Words{"--detach"}, "--server"},
-      {convert + Words{"--server", "/run/socket"}, "unix:PATH or HOST:PORT"},
-  };
-  for (const auto& [command, text] : cases) EXPECT_THAT(here.Run(command), Fails(2, text));
-  EXPECT_THAT(here.Contents(), ElementsAre("tiny.pt"));
-}
-
-TEST(Cli, HelpHasExamples) {
-  const CliFixture here;
-  EXPECT_THAT(here.Run({"--version"}), Prints(std::format("pdconv {}\n", VersionAndCommit())));
-  EXPECT_THAT(here.Run({"--help"}), Prints("Examples:"));
-  for (const std::string command :
-       {"inspect", "convert", "verify", "watch", "recipes", "jobs", "health"}) {
-    EXPECT_THAT(here.Run({command, "--help"}), Prints("  pdconv " + command + " "));
-  }
-}
-
-TEST(Cli, AResultThatCannotBeWrittenIsAFailure) {
-  const Outcome outcome =
-      RunProgram({"sh", "-c", R"("$0" recipes > /dev/full)", BuildPath("bin/pdconv")});
-  EXPECT_THAT(outcome, Fails(4, "stdout"));
-}
-
-TEST(Cli, ProgressShowsOnATerminalOnly) {
-  const CliFixture here;
-  const std::string command = R"("$PDCONV" convert tiny.pt -o shown.pdparams --keep '*')";
-  const Outcome shown = RunProgram({"script", "-qec", command, "/dev/null"},
-                                   {{"PDCONV=" + BuildPath("bin/pdconv")}, here.path()});
-  EXPECT_THAT(shown, Prints("=] 100% of "));
-  EXPECT_THAT(here.Run(kConvertTiny).err, Not(HasSubstr("\r")));
-}
-
-TEST(ProgressLine, HasRateAndTimeLeftAndFitsAnyWidth) {
-  const client::ProgressLine line{"writing", 3 * kGiB, 12 * kGiB, kGiB, 20};
-  EXPECT_THAT(line.Format(79),
-              ::testing::MatchesRegex("writing +\\[=+ +\\]  25% of 12 GiB +102.4 MiB/s  1 min 30 s "
-                                      "left *"));
-  EXPECT_EQ(line.Format(50), "writing 25% of 12 GiB 102.4 MiB/s 1 min 30 s left");
-  for (size_t width = 0; width < 200; ++width) EXPECT_LE(line.Format(width).size(), width);
 }
 
 }  // namespace

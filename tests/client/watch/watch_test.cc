@@ -14,8 +14,8 @@ using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 
 const Words kWatchSteps = {"watch", "step-{n}.pt", "-o", "out-{n}.safetensors"};
-const Words kOften = {"--interval", "0.02"};
-const Words kOnce = kOften + Words{"--once"};
+const Words kShortInterval = {"--interval", "0.02"};
+const Words kOnce = kShortInterval + Words{"--once"};
 
 class Watch : public ::testing::TestWithParam<bool> {
  protected:
@@ -24,15 +24,17 @@ class Watch : public ::testing::TestWithParam<bool> {
       here_.environment = {"PDCONV_SERVER=" + daemon_.emplace(here_.path()).address()};
   }
 
-  void Save(const std::string& name, char fill) const { here_.Write(name, Vectors({"v"}, fill)); }
+  void SaveCheckpoint(const std::string& name, char fill) const {
+    here_.Write(name, Vectors({"v"}, fill));
+  }
 
-  bool Holds(const std::string& name, char fill) const {
+  bool HasOutput(const std::string& name, char fill) const {
     return here_.Has(name) && here_.Read(name).ends_with(std::string(4, fill));
   }
-  bool ComesToHold(const std::string& name, char fill) const {
-    return Eventually([&] { return Holds(name, fill); });
+  bool WaitForOutput(const std::string& name, char fill) const {
+    return Eventually([&] { return HasOutput(name, fill); });
   }
-  static bool ComesToSay(const Process& watch, const std::string& text) {
+  static bool WaitForMessage(const Process& watch, const std::string& text) {
     return Eventually([&] { return watch.err().find(text) != std::string::npos; });
   }
 
@@ -44,42 +46,42 @@ INSTANTIATE_TEST_SUITE_P(Cli, Watch, ::testing::Bool(),
                          [](const auto& info) { return info.param ? "Daemon" : "InProcess"; });
 
 TEST_P(Watch, ConvertsEachCheckpointOnceAndAgainIfRewritten) {
-  Save("step-1.pt", 'a');
-  Save("step-1.tmp.pt", 'x');
-  const auto watch = here_.Start(kWatchSteps + kOften);
-  ASSERT_TRUE(ComesToHold("out-1.safetensors", 'a'));
-  Save("step-2.pt", 'b');
-  ASSERT_TRUE(ComesToHold("out-2.safetensors", 'b'));
-  Save("step-1.pt", 'c');
-  ASSERT_TRUE(ComesToHold("out-1.safetensors", 'c'));
+  SaveCheckpoint("step-1.pt", 'a');
+  SaveCheckpoint("step-1.tmp.pt", 'x');
+  const auto watch = here_.Start(kWatchSteps + kShortInterval);
+  ASSERT_TRUE(WaitForOutput("out-1.safetensors", 'a'));
+  SaveCheckpoint("step-2.pt", 'b');
+  ASSERT_TRUE(WaitForOutput("out-2.safetensors", 'b'));
+  SaveCheckpoint("step-1.pt", 'c');
+  ASSERT_TRUE(WaitForOutput("out-1.safetensors", 'c'));
   watch->Signal(SIGTERM);
   EXPECT_EQ(watch->Wait(), 0);
   EXPECT_EQ(std::ranges::count(watch->out(), '\n'), 3) << watch->out();
 
-  Save("step-2.pt", 'd');
+  SaveCheckpoint("step-2.pt", 'd');
   const Outcome restarted = here_.Run(kWatchSteps + kOnce);
   EXPECT_THAT(restarted, Prints("'out-1.safetensors' is up to date"));
   EXPECT_THAT(restarted, Prints("wrote 'out-2.safetensors'"));
-  EXPECT_TRUE(Holds("out-2.safetensors", 'd'));
+  EXPECT_TRUE(HasOutput("out-2.safetensors", 'd'));
 }
 
 TEST_P(Watch, TheLastCheckpointIsConvertedOnSigterm) {
-  Save("step-1.pt", 'a');
+  SaveCheckpoint("step-1.pt", 'a');
   const auto watch = here_.Start(kWatchSteps + Words{"--interval", "1"});
-  ASSERT_TRUE(ComesToHold("out-1.safetensors", 'a'));
-  Save("step-2.pt", 'b');
+  ASSERT_TRUE(WaitForOutput("out-1.safetensors", 'a'));
+  SaveCheckpoint("step-2.pt", 'b');
   std::this_thread::sleep_for(std::chrono::milliseconds(20));
-  Save("step-10.pt", 'c');
+  SaveCheckpoint("step-10.pt", 'c');
   watch->Signal(SIGTERM);
   EXPECT_EQ(watch->Wait(), 0);
   EXPECT_THAT(watch->out(), ::testing::ContainsRegex("out-10.*\n.*out-2"));
-  EXPECT_TRUE(Holds("out-10.safetensors", 'c'));
+  EXPECT_TRUE(HasOutput("out-10.safetensors", 'c'));
 }
 
 TEST_P(Watch, SigtermFinishesTheRunningConversionButSigintCancelsIt) {
   here_.WriteLarge("step-1.pt", kGiB);
   for (const auto& [signal, code] : {std::pair{SIGINT, 130}, {SIGTERM, 0}}) {
-    const auto watch = here_.Start(kWatchSteps + kOften + Words{"--recipe", "identity"});
+    const auto watch = here_.Start(kWatchSteps + kShortInterval + Words{"--recipe", "identity"});
     ASSERT_TRUE(Eventually([&] { return here_.HasStaging(); }));
     watch->Signal(signal);
     EXPECT_EQ(watch->Wait(), code);
@@ -92,31 +94,32 @@ TEST_P(Watch, BadAndDeletedCheckpointsAreReportedOnceAndStopNothing) {
   here_.Write("step-1.pt", "not a checkpoint");
   here_.Write("step-2.pt", Vectors({"v"}).substr(0, 20));
   here_.Write("step-3.pt", "");
-  const auto watch = here_.Start(kWatchSteps + kOften);
-  ASSERT_TRUE(ComesToSay(*watch, "'step-3.pt' is not converted"));
+  const auto watch = here_.Start(kWatchSteps + kShortInterval);
+  ASSERT_TRUE(WaitForMessage(*watch, "'step-3.pt' is not converted"));
   std::filesystem::remove(here_ / "step-3.pt");
-  EXPECT_TRUE(ComesToSay(*watch, "'step-3.pt' was deleted"));
-  Save("step-2.pt", 'b');
-  EXPECT_TRUE(ComesToHold("out-2.safetensors", 'b'));
+  EXPECT_TRUE(WaitForMessage(*watch, "'step-3.pt' was deleted"));
+  SaveCheckpoint("step-2.pt", 'b');
+  EXPECT_TRUE(WaitForOutput("out-2.safetensors", 'b'));
   watch->Signal(SIGTERM);
   EXPECT_EQ(watch->Wait(), 3);
   const std::string log = watch->err();
   EXPECT_THAT(log, HasSubstr("1 of 2 checkpoints not converted"));
+  EXPECT_THAT(log, HasSubstr("'step-1.pt' is not"));
   EXPECT_EQ(log.find("'step-1.pt' is not"), log.rfind("'step-1.pt' is not"));
 }
 
 TEST_P(Watch, AFailureIsTriedAgainWhenAFileOfTheMappingAppears) {
-  Save("step-1.pt", 'a');
-  const auto watch =
-      here_.Start(kWatchSteps + kOften + Words{"--recipe", "recipe.yaml", "--like", "init.pt"});
-  ASSERT_TRUE(ComesToSay(*watch, "init.pt"));
-  Save("init.pt", 'x');
-  ASSERT_TRUE(ComesToSay(*watch, "recipe.yaml"));
+  SaveCheckpoint("step-1.pt", 'a');
+  const auto watch = here_.Start(kWatchSteps + kShortInterval +
+                                 Words{"--recipe", "recipe.yaml", "--like", "init.pt"});
+  ASSERT_TRUE(WaitForMessage(*watch, "init.pt"));
+  SaveCheckpoint("init.pt", 'x');
+  ASSERT_TRUE(WaitForMessage(*watch, "recipe.yaml"));
   here_.Write("draft", "steps: [use: used.yaml]");
   std::filesystem::rename(here_ / "draft", here_ / "recipe.yaml");
-  ASSERT_TRUE(ComesToSay(*watch, "used.yaml"));
+  ASSERT_TRUE(WaitForMessage(*watch, "used.yaml"));
   here_.Write("used.yaml", "steps: []");
-  EXPECT_TRUE(ComesToHold("out-1.safetensors", 'a'));
+  EXPECT_TRUE(WaitForOutput("out-1.safetensors", 'a'));
 }
 
 TEST_P(Watch, AFileIsWaitedForWhileItIsOpenEvenIfItLooksComplete) {
@@ -126,7 +129,7 @@ TEST_P(Watch, AFileIsWaitedForWhileItIsOpenEvenIfItLooksComplete) {
   writer.seekp(-4, std::ios::end) << "aaaa";
   writer.close();
   EXPECT_THAT(here_.Run(kWatchSteps + kOnce), Exits(0));
-  EXPECT_TRUE(Holds("out-1.safetensors", 'a'));
+  EXPECT_TRUE(HasOutput("out-1.safetensors", 'a'));
 }
 
 TEST_P(Watch, AFolderIsConvertedOnceWholeEvenIntoItself) {
@@ -134,10 +137,11 @@ TEST_P(Watch, AFolderIsConvertedOnceWholeEvenIntoItself) {
               R"({"weight_map": {"u": "one.safetensors", "v": "two.safetensors"}})");
   here_.Write("run/ckpt-5/one.safetensors", Vectors({"u"}));
   const auto watch = here_.Start(
-      Words{"watch", here_ / "{run}/ckpt-{n#}", "-o", "{run}/ckpt-{n}/out.safetensors"} + kOften);
-  ASSERT_TRUE(ComesToSay(*watch, "two.safetensors"));
-  Save("run/ckpt-5/two.safetensors", 'b');
-  EXPECT_TRUE(ComesToHold("run/ckpt-5/out.safetensors", 'b'));
+      Words{"watch", here_ / "{run}/ckpt-{n#}", "-o", "{run}/ckpt-{n}/out.safetensors"} +
+      kShortInterval);
+  ASSERT_TRUE(WaitForMessage(*watch, "two.safetensors"));
+  SaveCheckpoint("run/ckpt-5/two.safetensors", 'b');
+  EXPECT_TRUE(WaitForOutput("run/ckpt-5/out.safetensors", 'b'));
   watch->Signal(SIGTERM);
   EXPECT_EQ(watch->Wait(), 0);
   EXPECT_EQ(std::ranges::count(watch->out(), '\n'), 1) << watch->out();
@@ -146,8 +150,8 @@ TEST_P(Watch, AFolderIsConvertedOnceWholeEvenIntoItself) {
 TEST_P(Watch, ADistributedCheckpointIsCompletedByItsHiddenIndex) {
   std::filesystem::copy(SourcePath("tests/data/torch/dcp"), here_ / "step-1.pt");
   std::filesystem::rename(here_ / "step-1.pt/.metadata", here_ / "index");
-  const auto watch = here_.Start(kWatchSteps + kOften + Words{"--recipe", "identity"});
-  ASSERT_TRUE(ComesToSay(*watch, "is not converted"));
+  const auto watch = here_.Start(kWatchSteps + kShortInterval + Words{"--recipe", "identity"});
+  ASSERT_TRUE(WaitForMessage(*watch, "is not converted"));
   std::filesystem::rename(here_ / "index", here_ / "step-1.pt/.metadata");
   EXPECT_TRUE(Eventually([&] { return here_.Has("out-1.safetensors"); }));
 }
@@ -157,7 +161,7 @@ TEST(WatchAlone, OutlastsADaemonThatIsNotThereYet) {
   TestDaemon daemon(here.path());
   daemon.Stop();
   here.Write("step-1.pt", Vectors({"v"}));
-  const auto watch = here.Start(kWatchSteps + kOften + Words{"--server", daemon.address()});
+  const auto watch = here.Start(kWatchSteps + kShortInterval + Words{"--server", daemon.address()});
   ASSERT_TRUE(Eventually([&] { return !watch->err().empty(); }));
   daemon.Start();
   EXPECT_TRUE(Eventually([&] { return here.Has("out-1.safetensors"); }));

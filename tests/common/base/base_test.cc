@@ -43,6 +43,14 @@ TEST(Text, ShellWordsStayOneWord) {
   EXPECT_EQ(ShellWord("a\n'\\"), "$'a\\x0a\\'\\\\'");
 }
 
+TEST(Text, AnIntegerMustBeWholeAndFitItsType) {
+  EXPECT_EQ(ParseInteger("-12"), -12);
+  EXPECT_EQ(ParseInteger<uint32_t>("4294967295"), UINT32_MAX);
+  for (const char* bad : {"", "-1", "4294967296", "1.5", " 1", "1 "}) {
+    EXPECT_EQ(ParseInteger<uint32_t>(bad), std::nullopt) << bad;
+  }
+}
+
 TEST(Cancellation, HasOneCommitPoint) {
   Cancellation committed;
   committed.Commit();

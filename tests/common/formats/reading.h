@@ -1,4 +1,4 @@
-// For the tests of readers.
+// Helpers for the tests of readers.
 #pragma once
 
 #include <gmock/gmock.h>
@@ -14,7 +14,7 @@
 
 namespace pdconv::testing::reading {
 
-inline std::string Fixture(const std::string& name) {
+inline std::string TorchFixture(const std::string& name) {
   return SourcePath("tests/data/torch/" + name);
 }
 
@@ -50,5 +50,32 @@ inline void ExpectSameTensors(const Checkpoint& actual, const Checkpoint& expect
     EXPECT_EQ(BytesOf(tensor), BytesOf(entry.tensor)) << entry.name;
   }
 }
+
+inline std::string FormatFixture(const std::string& name) {
+  return SourcePath("tests/data/formats/" + name);
+}
+
+inline Table ReadTable(const std::string& path) { return Read(path).table; }
+
+template <typename T>
+std::vector<T> FieldOfEach(const Table& table, T Entry::* field) {
+  std::vector<T> values;
+  values.reserve(table.entries.size());
+  for (const Entry& entry : table.entries) values.push_back(entry.*field);
+  return values;
+}
+
+class ReaderTest : public ::testing::Test {
+ protected:
+  std::string CopyFixture(const std::string& fixture, const std::string& name) const {
+    return folder_.Write(name, ReadFile(FormatFixture(fixture)));
+  }
+
+  auto ReadingOf(const std::string& name = "") const {
+    return [path = folder_ / name] { ReadTable(path); };
+  }
+
+  TempFolder folder_;
+};
 
 }  // namespace pdconv::testing::reading

@@ -1,4 +1,5 @@
-// The checks that every format must pass. A new one needs a row in kSamples or kWritten.
+// The checks that every format must pass. Add a row to kSamples for a new reader, and to kWritten
+// for a new writer.
 
 #include <filesystem>
 #include <format>
@@ -23,14 +24,14 @@ Contents ContentsOf(const Table& table) {
   Contents contents;
   for (const auto& entry : table.entries) {
     if (!entry.problem.empty()) Refuse("{}", entry.problem);
-    // A damaged stride of 0 can describe terabytes, which the pipeline refuses.
+    // A damaged stride of 0 can describe terabytes, which a job would refuse.
     if (entry.tensor.byte_count() > kMiB) Refuse("too large");
     contents[entry.name] = {entry.tensor.dtype(), entry.tensor.shape(), BytesOf(entry.tensor)};
   }
   return contents;
 }
 
-// Empty if the checkpoint is refused as bad input. Any other failure fails the test.
+// Returns nothing if the checkpoint is refused as bad input. Any other error fails the test.
 std::optional<Contents> TryRead(const std::string& path) {
   try {
     return ContentsOf(Read(path).table);
@@ -41,7 +42,7 @@ std::optional<Contents> TryRead(const std::string& path) {
 }
 
 struct Sample {
-  // Under tests/data/formats/layer; or empty for one that pdconv writes.
+  // The path under tests/data/formats/layer. It is empty for a sample that pdconv writes itself.
   std::string path;
   std::string format;
   Layout layout = Layout::kPaddle;
@@ -73,7 +74,8 @@ const std::vector<Sample> kSamples = {
     {"v2.tar.gz", "v2-tar"},
 };
 
-// Formats that today's PyTorch no longer writes, or never did. These hold other tensors.
+// Files of PyTorch's less common formats. They hold other tensors than the samples above, so they
+// get only the tests of damage.
 const std::vector<Sample> kOtherSamples = {
     {"../../torch/script.pt"}, {"../../torch/tar.pt"}, {"../../torch/plain.pkl"}};
 
@@ -98,7 +100,7 @@ const Tensor& Weight() {
   return weight;
 }
 
-// The sample lies at path_, under a name that gives nothing away.
+// Puts the sample at path_, whose name does not reveal its format.
 class WithSample : public ::testing::TestWithParam<Sample> {
  protected:
   std::string Save(Table& table, const std::string& name) const {
@@ -118,7 +120,8 @@ class WithSample : public ::testing::TestWithParam<Sample> {
     }
   }
 
-  // Calls `damage` with each file's bytes, and a function that tries the sample with others.
+  // Calls `damage` for each file of the sample. It is given the file's bytes, and a function that
+  // replaces them with other bytes and then reads the sample.
   template <typename Damage>
   void ForEachFile(const Damage& damage) const {
     for (const std::string& name : folder_.Contents()) {
@@ -126,7 +129,8 @@ class WithSample : public ::testing::TestWithParam<Sample> {
       SCOPED_TRACE(name);
       const std::string whole = ReadFile(folder_ / name);
       damage(whole, [&](const std::string& bytes) {
-        fs::remove(folder_ / name);  // ext4 flushes a file that is truncated and rewritten.
+        // Removing the file first is faster, as ext4 syncs one that is truncated and rewritten.
+        fs::remove(folder_ / name);
         folder_.Write(name, bytes);
         return TryRead(path_);
       });
@@ -169,7 +173,7 @@ TEST_P(DamageSuite, EveryTruncationIsRefusedOrLosesNothing) {
 }
 
 TEST_P(FormatSuite, APayloadOfTheWrongSizeIsRefused) {
-  // The last weight: in binary, as protocol 2's UTF-8, and as text.
+  // These are the bytes of the weight's last value in binary, in protocol 2's UTF-8, and as text.
   const std::vector<std::string> spellings = {BytesOf(Counting({1}, 106)),
                                               std::string("\0\0\xc3\x94\x42", 5), " 106"};
   size_t payloads = 0;
@@ -186,18 +190,21 @@ TEST_P(FormatSuite, APayloadOfTheWrongSizeIsRefused) {
   EXPECT_EQ(payloads, is_compressed ? 0 : 1);
 }
 
-// Makes sizes, counts and offsets wrong: every byte of a small file, and a sample of a larger one.
+// Changing bytes makes sizes, counts and offsets wrong. Every byte of a small file is changed in
+// turn, and a random sample of the bytes of a larger one.
 TEST_P(DamageSuite, AnyChangedByteIsAtWorstRefused) {
   std::mt19937 random(1);
+  size_t refusals = 0;
   ForEachFile([&](const std::string& whole, const auto& read_with) {
     const size_t end = whole.find_last_not_of('\0') + 1;
     for (size_t at = 0; at < end; at += 1 + random() % (1 + end / 512)) {
       std::string changed = whole;
       changed[at] = static_cast<char>(changed[at] + std::array{1, -1, 0x7f, 0x80}[random() % 4]);
       SCOPED_TRACE(at);
-      read_with(changed);
+      refusals += read_with(changed) ? 0 : 1;
     }
   });
+  EXPECT_GT(refusals, 0);
 }
 
 INSTANTIATE_TEST_SUITE_P(Theirs, FormatSuite, ::testing::ValuesIn(kSamples), NameOfSample);

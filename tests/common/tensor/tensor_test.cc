@@ -1,7 +1,6 @@
 #include "common/tensor/tensor.h"
 
 #include <gtest/gtest.h>
-#include <hwy/targets.h>
 
 #include "common/storage/inputs/inputs.h"
 #include "tests/support/errors.h"
@@ -39,49 +38,6 @@ TEST(Tensor, ViewsOfFilesLargerThanTheScratchSpaceMatchToo) {
     const auto [tensor, expected] = views.Next(1'200'000);
     ASSERT_TRUE(BytesOf(tensor) == expected) << "seed " << seed;
   }
-}
-
-TEST(Tensor, MapsAStripOfLongRowsOnlyOnce) {
-  struct MappedZeros : Source {
-    uint64_t size() const override { return 1000 * 18'000; }
-    void Read(uint64_t /*offset*/, std::span<std::byte> /*out*/) const override { FAIL(); }
-    bool VisitMapped(uint64_t /*offset*/, uint64_t length, const Visitor& visit) const override {
-      mapped += length;
-      visit(std::vector<std::byte>(length).data());
-      return true;
-    }
-    mutable uint64_t mapped = 0;
-  };
-  const auto source = std::make_shared<MappedZeros>();
-  const Tensor tall = Tensor::Contiguous(source, DType::kBFloat16, {1000, 9000});
-  EXPECT_EQ(BytesOf(tall.Slice(1, 0, 500).Transpose()), std::string(1'000'000, '\0'));
-  EXPECT_LE(source->mapped, source->size());
-}
-
-TEST(Tensor, TransposesAlikeOnEveryInstructionSet) {
-  std::mt19937 random(1);
-  std::string stored(1 << 20, '\0');
-  for (char& byte : stored) byte = static_cast<char>(random());
-  const SourcePtr source = MemorySource(stored);
-  const auto targets = hwy::SupportedAndGeneratedTargets();
-  for (const DType dtype : {DType::kUInt8, DType::kFloat16, DType::kFloat32, DType::kFloat64}) {
-    const int64_t unit = ElementBytes(dtype);
-    for (const Shape& shape : std::vector<Shape>{{3, 70}, {9, 33}, {67, 18}, {1100 / unit, 517}}) {
-      std::string expected;
-      for (int64_t column = 0; column < shape[1]; ++column) {
-        for (int64_t row = 0; row < shape[0]; ++row) {
-          expected.append(stored, (row * shape[1] + column) * unit, unit);
-        }
-      }
-      for (const int64_t target : targets) {
-        hwy::GetChosenTarget().Update(target);
-        EXPECT_TRUE(BytesOf(Tensor::Strided(source, dtype, shape, {shape[1], 1}).Transpose()) ==
-                    expected)
-            << hwy::TargetName(target) << " " << Name(dtype) << " " << FormatShape(shape);
-      }
-    }
-  }
-  hwy::GetChosenTarget().DeInit();
 }
 
 TEST(Tensor, RefusesViewsOutsideTheirSource) {

@@ -1,4 +1,4 @@
-// Files that real PyTorch wrote: see tests/data/torch/make_fixtures.py.
+// Tests with files that real PyTorch wrote. tests/data/torch/make_fixtures.py makes them.
 #include <filesystem>
 #include <random>
 
@@ -8,7 +8,6 @@
 namespace pdconv::testing::reading {
 namespace {
 
-using ::testing::Contains;
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 
@@ -22,10 +21,10 @@ void PrintTo(const Container& container, std::ostream* out) { *out << container.
 class TorchContainer : public ::testing::TestWithParam<Container> {};
 
 TEST_P(TorchContainer, HoldsTheStateDictInItsOrder) {
-  const Checkpoint checkpoint = Read(Fixture(GetParam().file));
+  const Checkpoint checkpoint = Read(TorchFixture(GetParam().file));
   EXPECT_EQ(checkpoint.format, GetParam().format);
   EXPECT_EQ(checkpoint.table.layout, Layout::kTorch);
-  ExpectSameTensors(checkpoint, Read(Fixture("tiny.safetensors")));
+  ExpectSameTensors(checkpoint, Read(TorchFixture("tiny.safetensors")));
   EXPECT_THAT(NamesIn(checkpoint),
               ElementsAre("embed.weight", "conv.weight", "conv.bias", "bn.weight", "bn.bias",
                           "bn.running_mean", "bn.running_var", "bn.num_batches_tracked",
@@ -45,51 +44,54 @@ INSTANTIATE_TEST_SUITE_P(
                       Container{"dcp", "torch-dcp"}));
 
 TEST(Torch, ReadsEveryViewAndDType) {
-  const Checkpoint views = Read(Fixture("views.pt"));
-  ExpectSameTensors(views, Read(Fixture("views.safetensors")));
+  const Checkpoint views = Read(TorchFixture("views.pt"));
+  ExpectSameTensors(views, Read(TorchFixture("views.safetensors")));
   EXPECT_THAT(ValuesOf(EntryNamed(views, "sliced").tensor),
               ElementsAre(6, 8, 10, 12, 14, 16, 18, 20, 22));
   EXPECT_TRUE(EntryNamed(views, "tied").tensor.SameView(EntryNamed(views, "base").tensor));
 }
 
 TEST(Torch, NamesRootsThatAreNoDicts) {
-  EXPECT_THAT(NamesIn(Read(Fixture("bare.pt"))), ElementsAre("tensor"));
-  EXPECT_THAT(NamesIn(Read(Fixture("list.pt"))), ElementsAre("0", "1"));
+  EXPECT_THAT(NamesIn(Read(TorchFixture("bare.pt"))), ElementsAre("tensor"));
+  EXPECT_THAT(NamesIn(Read(TorchFixture("list.pt"))), ElementsAre("0", "1"));
 }
 
 TEST(Torch, TakesLayersFromClassesAlone) {
   for (const char* file : {"module.pt", "legacy_module.pt", "script.pt"}) {
-    const Checkpoint module = Read(Fixture(file));
+    const Checkpoint module = Read(TorchFixture(file));
     EXPECT_EQ(EntryNamed(module, "fc.weight").layer, LayerKind::kLinear) << file;
     EXPECT_EQ(EntryNamed(module, "embed.weight").layer, LayerKind::kEmbedding) << file;
     EXPECT_EQ(EntryNamed(module, "conv.weight").layer, LayerKind::kConvolution) << file;
     EXPECT_EQ(EntryNamed(module, "bn.running_var").layer, LayerKind::kBatchNorm) << file;
   }
-  EXPECT_EQ(EntryNamed(Read(Fixture("tiny.pt")), "fc.weight").layer, LayerKind::kUnknown);
+  EXPECT_EQ(EntryNamed(Read(TorchFixture("tiny.pt")), "fc.weight").layer, LayerKind::kUnknown);
 }
 
 TEST(Torch, SaysWhatItTookFromATrainingCheckpointAndRunsNothing) {
-  EXPECT_THAT(Read(Fixture("training.pt")).table.notes,
+  EXPECT_THAT(Read(TorchFixture("training.pt")).table.notes,
               ElementsAre("took the weights from 'state_dict' (10 tensors)",
                           "left out what is not model weights: 'opt' (21 tensors), 3 tensors at "
                           "the top, such as 'losses'"));
+  // The file holds an object whose unpickling would create this folder.
   EXPECT_FALSE(std::filesystem::exists("ran"));
-  EXPECT_THAT(NamesIn(Read(Fixture("training.pt"), {.everything = true})),
+  EXPECT_THAT(NamesIn(Read(TorchFixture("training.pt"), {.everything = true})),
               ::testing::IsSupersetOf({"best", "state_dict.fc.bias", "opt.state.0.exp_avg"}));
 }
 
 TEST(Torch, NeedsASelectionBetweenWeightsAndTheirAverage) {
-  EXPECT_THAT([] { Read(Fixture("ema.pt")); }, IsRefused("--select 'model' or --select 'ema'"));
-  EXPECT_THAT(NamesIn(Read(Fixture("ema.pt"), {.select = "ema"})), ElementsAre("weight", "bias"));
-  EXPECT_THAT(NamesIn(Read(Fixture("ema.pt"), {.select = "model.conv"})),
+  EXPECT_THAT([] { Read(TorchFixture("ema.pt")); },
+              IsRefused("--select 'model' or --select 'ema'"));
+  EXPECT_THAT(NamesIn(Read(TorchFixture("ema.pt"), {.select = "ema"})),
               ElementsAre("weight", "bias"));
-  EXPECT_EQ(Read(Fixture("ema.pt"), {.select = "."}).table.entries.size(), 12);
-  EXPECT_THAT([] { Read(Fixture("ema.pt"), {.select = "mode"}); },
+  EXPECT_THAT(NamesIn(Read(TorchFixture("ema.pt"), {.select = "model.conv"})),
+              ElementsAre("weight", "bias"));
+  EXPECT_EQ(Read(TorchFixture("ema.pt"), {.select = "."}).table.entries.size(), 12);
+  EXPECT_THAT([] { Read(TorchFixture("ema.pt"), {.select = "mode"}); },
               IsRefused("no tensors under 'mode'; it has 'model' (10 tensors), 'ema' (2 tensors)"));
 }
 
 TEST(Torch, ListsWhatCannotBeConvertedWithItsProblem) {
-  const Checkpoint unusable = Read(Fixture("unusable.pt"));
+  const Checkpoint unusable = Read(TorchFixture("unusable.pt"));
   EXPECT_EQ(EntryNamed(unusable, "plain").problem, "");
   for (const auto& [name, cause] : {std::pair{"meta", "meta device"},
                                     {"quantized", "qint8"},
@@ -100,8 +102,8 @@ TEST(Torch, ListsWhatCannotBeConvertedWithItsProblem) {
     EXPECT_THAT(EntryNamed(unusable, name).tensor.shape(), ElementsAre(2, 3)) << name;
   }
   EXPECT_THAT(EntryNamed(unusable, "lazy").problem, HasSubstr("never ran"));
-  EXPECT_THAT(EntryNamed(Read(Fixture("skip_data.pt")), "w").problem, HasSubstr("skip_data"));
-  EXPECT_THAT(EntryNamed(Read(Fixture("dtensor_rank.pt")), "fc.weight").problem,
+  EXPECT_THAT(EntryNamed(Read(TorchFixture("skip_data.pt")), "w").problem, HasSubstr("skip_data"));
+  EXPECT_THAT(EntryNamed(Read(TorchFixture("dtensor_rank.pt")), "fc.weight").problem,
               HasSubstr("one rank's part"));
 }
 
@@ -112,9 +114,9 @@ TEST(Torch, RefusesFilesWithoutWholeWeights) {
                                     {"megatron_rank.pt", "Megatron"},
                                     {"dcp/__0_0.distcp", "pass the folder"},
                                     {"dcp/.metadata", "pass the folder"}}) {
-    EXPECT_THAT([file = file] { Read(Fixture(file)); }, IsRefused(cause)) << file;
+    EXPECT_THAT([&] { Read(TorchFixture(file)); }, IsRefused(cause)) << file;
   }
-  EXPECT_THAT([] { ReadBytesAsFile(ReadFile(Fixture("dcp/__0_0.distcp"))); },
+  EXPECT_THAT([] { ReadBytesAsFile(ReadFile(TorchFixture("dcp/__0_0.distcp"))); },
               IsRefused("several archives end to end"));
   EXPECT_THAT([] { ReadBytesAsFile("version https://git-lfs.github.com/spec/v1\nsize 9\n"); },
               IsRefused("git lfs pull"));
@@ -124,7 +126,7 @@ TEST(Torch, RefusesFilesWithoutWholeWeights) {
 
 TEST(Torch, RefusesARankByItsNameOnlyIfThereAreOthers) {
   const TempFolder folder;
-  const std::string weights = ReadFile(Fixture("tiny.pt"));
+  const std::string weights = ReadFile(TorchFixture("tiny.pt"));
   for (const auto& [first, second] : {std::pair{"consolidated.00.pth", "consolidated.01.pth"},
                                       {"mp_rank_00/model.pt", "mp_rank_01/model.pt"}}) {
     const std::string path = folder.Write(first, weights);
@@ -137,7 +139,7 @@ TEST(Torch, RefusesARankByItsNameOnlyIfThereAreOthers) {
 TEST(Torch, RefusesARankInAnyContainerAndFromWithinItsFolder) {
   const TempFolder folder;
   for (const char* file : {"tiny.pt", "plain.pkl", "tiny.safetensors"}) {
-    const std::string weights = ReadFile(Fixture(file));
+    const std::string weights = ReadFile(TorchFixture(file));
     EXPECT_THAT([&] { Read(folder.Write("consolidated.01.x", weights)); }, IsRefused("one rank's"));
     folder.Write("mp_rank_01/model", weights);
     Inputs within(FileSystem().At(folder / "mp_rank_01"));
@@ -145,7 +147,7 @@ TEST(Torch, RefusesARankInAnyContainerAndFromWithinItsFolder) {
   }
 }
 
-// What a job does before it publishes.
+// Checks every checksum under a source, as a job does before it publishes.
 void VerifySource(const Source& source) {
   VerifyChecksum(source);
   source.ForEachDependency(VerifySource);
@@ -161,7 +163,8 @@ std::vector<std::string> ReadAndVerify(const std::string& bytes) {
   return contents;
 }
 
-// Whether the file was refused. If not, `contents` has what was read.
+// Flips one random bit, and returns whether the file is then refused. If it is not, `contents` is
+// set to what was read.
 bool RefusesFlippedBit(std::string bytes, std::mt19937& random,
                        std::vector<std::string>& contents) {
   char& byte = bytes[random() % bytes.size()];
@@ -178,7 +181,7 @@ bool RefusesFlippedBit(std::string bytes, std::mt19937& random,
 TEST(Torch, NoFlippedBitInAZipChangesWhatIsRead) {
   std::mt19937 random(1);
   for (const char* file : {"tiny.pt", "deflated.pt", "big_endian.pt"}) {
-    const std::string bytes = ReadFile(Fixture(file));
+    const std::string bytes = ReadFile(TorchFixture(file));
     const std::vector<std::string> expected = ReadAndVerify(bytes);
     int refusals = 0;
     for (int trial = 0; trial < 300; ++trial) {
@@ -193,7 +196,7 @@ TEST(Torch, NoFlippedBitInAZipChangesWhatIsRead) {
 TEST(Torch, AFlippedBitWithoutAChecksumIsAtWorstRefused) {
   std::mt19937 random(2);
   for (const char* file : {"legacy1.pt", "legacy_module.pt", "tar.pt", "plain.pkl"}) {
-    const std::string bytes = ReadFile(Fixture(file));
+    const std::string bytes = ReadFile(TorchFixture(file));
     std::vector<std::string> contents;
     int refusals = 0;
     for (int trial = 0; trial < 300; ++trial) {
@@ -201,21 +204,6 @@ TEST(Torch, AFlippedBitWithoutAChecksumIsAtWorstRefused) {
     }
     EXPECT_GT(refusals, 0);
   }
-}
-
-TEST(Dcp, NamesWhatIsMissing) {
-  const TempFolder folder;
-  std::filesystem::copy(Fixture("dcp"), folder.path());
-  std::filesystem::resize_file(folder / "__1_0.distcp", 100);
-  EXPECT_THAT([&] { Read(folder.path()); }, IsRefused("'__1_0.distcp': the data is cut short"));
-  std::filesystem::remove(folder / "__1_0.distcp");
-  EXPECT_THAT([&] { Read(folder.path()); }, IsRefused("'__1_0.distcp': this file is missing"));
-  std::filesystem::remove(folder / ".metadata");
-  EXPECT_THAT([&] { Read(folder.path()); }, IsRefused("without its hidden .metadata"));
-}
-
-TEST(Dcp, SelectsByTheSavedNesting) {
-  EXPECT_THAT(NamesIn(Read(Fixture("dcp"), {.select = "opt"})), Contains("state.0.exp_avg"));
 }
 
 }  // namespace

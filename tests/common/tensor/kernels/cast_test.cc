@@ -18,7 +18,7 @@ struct HalfFormat {
   int bias;
   int infinity;
 
-  // By the definition, for the bits of a number from zero up.
+  // Returns the value of a non-negative number's bits, straight from the format's definition.
   double Value(int bits) const {
     const int exponent = bits >> mantissa_bits;
     const double fraction = std::ldexp(bits % (1 << mantissa_bits), -mantissa_bits);
@@ -30,13 +30,13 @@ struct HalfFormat {
 void PrintTo(const HalfFormat& format, std::ostream* out) { *out << Name(format.dtype); }
 
 template <typename T>
-Tensor LineOf(DType dtype, const std::vector<T>& values) {
+Tensor VectorOf(DType dtype, const std::vector<T>& values) {
   return TensorOf(dtype, {std::ssize(values)}, values);
 }
 
 class HalfCast : public ::testing::TestWithParam<HalfFormat> {
  protected:
-  static void OnEveryTarget(const std::function<void()>& check) {
+  static void OnEveryInstructionSet(const std::function<void()>& check) {
     for (const int64_t target : hwy::SupportedAndGeneratedTargets()) {
       SCOPED_TRACE(hwy::TargetName(target));
       hwy::GetChosenTarget().Update(target);
@@ -45,7 +45,8 @@ class HalfCast : public ::testing::TestWithParam<HalfFormat> {
     hwy::GetChosenTarget().DeInit();
   }
 
-  // Each finite value, and the values at and just beside each midpoint, with both signs.
+  // Checks the cast of every finite value, of each midpoint between two neighbouring values, and of
+  // the numbers just beside each midpoint, all with both signs.
   template <typename Wide>
   void CheckRounding(DType wide) {
     const HalfFormat format = GetParam();
@@ -64,9 +65,9 @@ class HalfCast : public ::testing::TestWithParam<HalfFormat> {
       expect(std::nextafter(middle, Wide{INFINITY}), bits + 1);
     }
     expect(INFINITY, format.infinity);
-    OnEveryTarget([&] {
-      EXPECT_TRUE(BytesOf(LineOf(wide, inputs).Cast(format.dtype)) ==
-                  BytesOf(LineOf(format.dtype, expected)));
+    OnEveryInstructionSet([&] {
+      EXPECT_TRUE(BytesOf(VectorOf(wide, inputs).Cast(format.dtype)) ==
+                  BytesOf(VectorOf(format.dtype, expected)));
     });
   }
 };
@@ -75,8 +76,8 @@ TEST_P(HalfCast, WidensEveryValueExactly) {
   const HalfFormat format = GetParam();
   std::vector<uint16_t> all(1 << 16);
   std::iota(all.begin(), all.end(), 0);
-  OnEveryTarget([&] {
-    const std::vector<double> values = ValuesOf(LineOf(format.dtype, all));
+  OnEveryInstructionSet([&] {
+    const std::vector<double> values = ValuesOf(VectorOf(format.dtype, all));
     for (const int bits : all) {
       const int magnitude = bits & 0x7fff;
       const double size = magnitude == format.infinity ? INFINITY : format.Value(magnitude);
@@ -97,12 +98,12 @@ TEST_P(HalfCast, KeepsNaNAndRefusesOverflow) {
   const HalfFormat format = GetParam();
   const auto overflow =
       static_cast<float>((format.Value(format.infinity - 1) + format.Value(format.infinity)) / 2);
-  OnEveryTarget([&] {
-    const Tensor nans = LineOf<uint32_t>(DType::kFloat32, {0x7f800001, 0x7fffffff, 0xffc00000});
+  OnEveryInstructionSet([&] {
+    const Tensor nans = VectorOf<uint32_t>(DType::kFloat32, {0x7f800001, 0x7fffffff, 0xffc00000});
     EXPECT_THAT(ValuesOf(nans.Cast(format.dtype)), ::testing::Each(::testing::IsNan()));
     std::vector<float> values(100);
     values[98] = -overflow;
-    const Tensor cast = LineOf(DType::kFloat32, values).Cast(format.dtype);
+    const Tensor cast = VectorOf(DType::kFloat32, values).Cast(format.dtype);
     EXPECT_THAT([&] { BytesOf(cast); }, IsRefused("would become infinite"));
     EXPECT_NO_THROW(BytesOf(cast.Slice(0, 1, 100, 2)));
   });
@@ -116,18 +117,18 @@ TEST(Cast, RefusesValuesThatDoNotSurvive) {
   const auto cast = [](const Tensor& tensor, DType to) {
     return [=] { BytesOf(tensor.Cast(to)); };
   };
-  EXPECT_THAT(cast(LineOf<double>(DType::kFloat64, {1, 1e39}), DType::kFloat32),
+  EXPECT_THAT(cast(VectorOf<double>(DType::kFloat64, {1, 1e39}), DType::kFloat32),
               IsRefused("1e+39"));
-  EXPECT_THAT(cast(LineOf<double>(DType::kFloat64, {1e300}), DType::kBFloat16),
+  EXPECT_THAT(cast(VectorOf<double>(DType::kFloat64, {1e300}), DType::kBFloat16),
               IsRefused("infinite"));
-  EXPECT_THAT(cast(LineOf<uint64_t>(DType::kUInt64, {1ULL << 63}), DType::kInt64),
+  EXPECT_THAT(cast(VectorOf<uint64_t>(DType::kUInt64, {1ULL << 63}), DType::kInt64),
               IsRefused("does not fit"));
-  EXPECT_THAT(cast(LineOf<float>(DType::kFloat32, {1.5}), DType::kInt32),
+  EXPECT_THAT(cast(VectorOf<float>(DType::kFloat32, {1.5}), DType::kInt32),
               IsRefused("does not fit"));
-  EXPECT_THAT(cast(LineOf<float>(DType::kFloat32, {NAN}), DType::kInt32),
+  EXPECT_THAT(cast(VectorOf<float>(DType::kFloat32, {NAN}), DType::kInt32),
               IsRefused("does not fit"));
-  EXPECT_THAT(cast(LineOf<int8_t>(DType::kInt8, {2}), DType::kBool), IsRefused("does not fit"));
-  EXPECT_THAT(ValuesOf(LineOf<int64_t>(DType::kInt64, {-7, 300}).Cast(DType::kInt16)),
+  EXPECT_THAT(cast(VectorOf<int8_t>(DType::kInt8, {2}), DType::kBool), IsRefused("does not fit"));
+  EXPECT_THAT(ValuesOf(VectorOf<int64_t>(DType::kInt64, {-7, 300}).Cast(DType::kInt16)),
               ElementsAre(-7, 300));
 }
 
