@@ -9,7 +9,7 @@ export CTEST_PARALLEL_LEVEL := $(JOBS)
 export PDCONV_BUILD := $(abspath $(BUILD))
 export PDCONV_VENVS := $(abspath $(VENVS))
 
-.PHONY: build demo test lint interop sanitize fuzz bench deb wheel package kubernetes-test \
+.PHONY: build demo test soak lint interop sanitize fuzz bench deb wheel package kubernetes-test \
         package-test configure
 
 build: configure
@@ -22,6 +22,10 @@ test: configure
 	@$(INSTALL_DEPS) test
 	cmake --build $(BUILD)
 	ctest --preset release --test-dir $(BUILD)
+
+soak: configure
+	cmake --build $(BUILD) --target server_test
+	ctest --preset soak --test-dir $(BUILD)
 
 # clang-tidy needs the headers that the build generates.
 lint: build $(VENVS)/lint/.ready

@@ -23,8 +23,8 @@ bool IsTextFile(const std::string& target, Inputs& inputs) {
   return status && status->kind == FileKind::kFile && IsJsonObject(*inputs.Open(target));
 }
 
-// Text files count by content, since each pod has its own copy of a mounted one. Returns the paths
-// of those that were read from disk.
+// Adds the mapping's options and text files. Those files count by content and not by time, since
+// each pod has its own copy of a mounted one. Returns the paths of those that were read from disk.
 std::set<std::string, std::less<>> AddMapping(v1::Mapping mapping, const Plan& plan, Inputs& inputs,
                                               Digest& digest) {
   std::set<std::string, std::less<>> paths;
@@ -50,7 +50,7 @@ std::set<std::string, std::less<>> AddMapping(v1::Mapping mapping, const Plan& p
   return paths;
 }
 
-// Catches a file that was replaced by another of the same size, with its time kept.
+// The samples catch a file that was replaced by another of the same size, with its time kept.
 void AddSamples(const Source& file, Digest& digest) {
   const uint64_t length = std::min(kSampleBytes, file.size());
   const uint64_t last = file.size() - length;

@@ -7,9 +7,9 @@
 
 namespace pdconv {
 
-// Equal for two jobs that would write the same bytes, on any machine that sees the same input. It
-// covers the program's version, the options, the planned files, and each input's size, time and a
-// sample of its bytes. It leaves out paths, devices and inodes, which differ between machines.
+// A digest that is equal for two jobs that would write the same bytes, on any machine that sees the
+// same input. It covers the options, the planned files, and each input's size, time and a sample of
+// its bytes. It leaves out paths, devices and inodes, which differ between machines.
 std::string Fingerprint(const v1::Conversion& conversion, const Plan& plan, Inputs& inputs);
 
 }  // namespace pdconv

@@ -1,6 +1,7 @@
 #include "common/job/job_scope.h"
 
 #include "common/base/text.h"
+#include "common/runtime/allocation_meter.h"
 
 namespace pdconv {
 namespace {
@@ -17,9 +18,14 @@ constexpr size_t kMaxMessageBytes = 255 * kKiB;
 
 }  // namespace
 
+Inputs MakeInputs(const JobContext& context, std::string_view working_directory) {
+  return Inputs(context.files.At(working_directory), &context.cancellation,
+                AllocationMeter::WaitForHeadroom);
+}
+
 void RunJob(const JobContext& context, std::string_view working_directory,
             const std::function<void(Inputs&)>& work) {
-  Inputs inputs(context.files.At(working_directory), &context.cancellation);
+  Inputs inputs = MakeInputs(context, working_directory);
   try {
     work(inputs);
   } catch (...) {

@@ -7,8 +7,11 @@
 
 namespace pdconv {
 
-// Runs a job's `work` with its inputs, and makes whatever it throws an Error as jobs.h promises.
-// Input that looks damaged because it changed meanwhile is reported as changed.
+// A set of inputs whose readers stop when the job is cancelled, and wait when memory is short.
+Inputs MakeInputs(const JobContext& context, std::string_view working_directory);
+
+// Runs a job's `work` with its inputs, and turns whatever it throws into an Error, as jobs.h
+// promises. An input that looks damaged because it changed meanwhile is reported as changed.
 void RunJob(const JobContext& context, std::string_view working_directory,
             const std::function<void(Inputs&)>& work);
 

@@ -10,7 +10,7 @@ namespace pdconv {
 namespace {
 
 constexpr size_t kListingBytes = 256 * kKiB;
-// A tensor may be joined from, or touched by, more than one message can name.
+// A tensor may have more sources or steps than one message can hold, so their list is cut here.
 constexpr size_t kMaxHistoryBytes = 256 * kKiB;
 
 template <typename Items, typename Spell>

@@ -10,8 +10,9 @@ namespace pdconv {
 // Fails with kUsage if the map and the output are one, or one lies inside the other.
 void CheckMapIsApartFromOutput(const v1::Conversion& request, const FileSystem& files);
 
-// The file that --emit-map names. It is published as an output is, and under the same rules, except
-// that one which already holds the text is left alone: a dry run, a retry or another part wrote it.
+// The file that --emit-map names. It is published as an output is, and under the same rules. The
+// one exception is that a file which already holds the text is left alone, since a dry run, an
+// earlier attempt or another part may have written it.
 class MapFile {
  public:
   // Refuses a place where it may not be written. `text` must outlive this.

@@ -5,9 +5,14 @@
 #include <algorithm>
 #include <cstdlib>
 #include <new>
+#include <utility>
+
+#include "common/base/sizes.h"
 
 namespace pdconv {
 namespace {
+
+constexpr uint64_t kHeadroomBytes = 128 * kKiB;
 
 constinit thread_local AllocationMeter* active_meter = nullptr;
 
@@ -17,12 +22,27 @@ int64_t HeapBytes(void* memory) {
 
 }  // namespace
 
-AllocationMeter::AllocationMeter(Grow grow) : grow_(std::move(grow)) { active_meter = this; }
+AllocationMeter::AllocationMeter(Budget budget) : budget_(std::move(budget)) {
+  active_meter = this;
+}
 
 AllocationMeter::~AllocationMeter() { active_meter = nullptr; }
 
+void AllocationMeter::WaitForHeadroom() {
+  AllocationMeter* meter = active_meter;
+  if (meter == nullptr) return;
+  if (meter->refused_bytes_ != 0) throw std::bad_alloc();
+  const uint64_t wanted = meter->UsedBytes() + kHeadroomBytes;
+  if (wanted > meter->granted_bytes_) meter->granted_bytes_ = meter->budget_.wait_and_grow(wanted);
+}
+
+void AllocationMeter::Restart(uint64_t bytes) {
+  granted_bytes_ = budget_.wait_and_grow(bytes);
+  refused_bytes_ = 0;
+}
+
 void* AllocationMeter::Allocate(size_t bytes) {
-  if (active_meter != nullptr) active_meter->Admit(bytes);
+  if (active_meter != nullptr) active_meter->MakeRoomFor(bytes);
   void* memory = AllocateRegardless(bytes);
   if (memory == nullptr) throw std::bad_alloc();
   return memory;
@@ -30,31 +50,34 @@ void* AllocationMeter::Allocate(size_t bytes) {
 
 void* AllocationMeter::AllocateRegardless(size_t bytes) noexcept {
   void* memory = std::malloc(std::max<size_t>(bytes, 1));
-  if (active_meter != nullptr && memory != nullptr) active_meter->used_ += HeapBytes(memory);
+  if (active_meter != nullptr && memory != nullptr) active_meter->balance_ += HeapBytes(memory);
   return memory;
 }
 
 void AllocationMeter::Free(void* memory) noexcept {
   AllocationMeter* meter = active_meter;
-  if (meter != nullptr && memory != nullptr) meter->used_ -= HeapBytes(memory);
+  if (meter != nullptr && memory != nullptr) meter->balance_ -= HeapBytes(memory);
   std::free(memory);
 }
 
-void AllocationMeter::Admit(size_t bytes) {
-  const uint64_t needed = std::max<int64_t>(used_, 0) + std::min<uint64_t>(bytes, INT64_MAX);
-  if (needed <= allowance_) return;
-  active_meter = nullptr;
-  allowance_ = grow_(needed);
-  exhausted_ = needed > allowance_;
-  if (exhausted_) throw std::bad_alloc();
-  active_meter = this;
+uint64_t AllocationMeter::UsedBytes() const { return std::max<int64_t>(balance_, 0); }
+
+void AllocationMeter::MakeRoomFor(size_t bytes) {
+  const uint64_t needed = UsedBytes() + std::min<uint64_t>(bytes, INT64_MAX);
+  peak_bytes_ = std::max(peak_bytes_, needed);
+  if (needed <= granted_bytes_ || refused_bytes_ != 0) return;
+  granted_bytes_ = budget_.grow_now(needed);
+  if (needed <= granted_bytes_) return;
+  refused_bytes_ = needed;
+  throw std::bad_alloc();
 }
 
 }  // namespace pdconv
 
 void* operator new(size_t bytes) { return pdconv::AllocationMeter::Allocate(bytes); }
 void* operator new[](size_t bytes) { return operator new(bytes); }
-// A caller that copes with null would carry on past a refusal, with the meter stopped.
+// These forms are counted but never refused. Their callers would carry on after a null, and so
+// build a plan that is then thrown away.
 void* operator new(size_t bytes, const std::nothrow_t&) noexcept {
   return pdconv::AllocationMeter::AllocateRegardless(bytes);
 }

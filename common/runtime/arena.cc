@@ -10,7 +10,7 @@
 
 namespace pdconv {
 
-Arena::Arena(uint64_t size, uint64_t first_reach) : size_(RoundDown(size, kHugePageBytes)) {
+Arena::Arena(uint64_t size, uint64_t first_active_bytes) : size_(RoundDown(size, kHugePageBytes)) {
   void* mapping = mmap(nullptr, size_ + kHugePageBytes, PROT_READ | PROT_WRITE,
                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (mapping == MAP_FAILED) throw std::bad_alloc();
@@ -18,7 +18,7 @@ Arena::Arena(uint64_t size, uint64_t first_reach) : size_(RoundDown(size, kHugeP
   start_ = mapping_ + -reinterpret_cast<uintptr_t>(mapping) % kHugePageBytes;
   // Huge pages spare a transpose its TLB misses, and let the disk take long requests.
   madvise(start_, size_, MADV_HUGEPAGE);
-  Reach(first_reach);
+  Activate(first_active_bytes);
 }
 
 Arena::~Arena() { munmap(mapping_, size_ + kHugePageBytes); }
@@ -30,13 +30,13 @@ uint64_t Arena::in_use() const {
 
 void Arena::Expect(uint64_t bytes, uint64_t count) {
   const std::lock_guard lock(mutex_);
-  Reach(count * bytes);
+  Activate(count * bytes);
 }
 
-Arena::Lease Arena::Borrow(uint64_t bytes, const std::function<void()>& while_waiting) {
+Arena::Buffer Arena::Borrow(uint64_t bytes, const std::function<void()>& while_waiting) {
   bytes = RoundUp(std::max<uint64_t>(bytes, 1), kBlockBytes);
   std::unique_lock lock(mutex_);
-  Reach(kBuffersInFlight * bytes);
+  Activate(kBuffersInFlight * bytes);
   const auto place = waiting_.insert(waiting_.end(), bytes);
   const auto leave_queue = [&] {
     waiting_.erase(place);
@@ -65,7 +65,7 @@ Arena::Lease Arena::Borrow(uint64_t bytes, const std::function<void()>& while_wa
 
 std::byte* Arena::TryTake(uint64_t bytes) {
   // Large buffers come from alternate ends, so that one can be filled while another is written.
-  const bool large = bytes > reach_ / 8;
+  const bool large = bytes > active_bytes_ / 8;
   const bool from_top = large && next_large_from_top_;
   auto gap = free_.end();
   for (auto next = free_.begin(); next != free_.end(); ++next) {
@@ -87,11 +87,11 @@ void Arena::Return(std::byte* start, uint64_t bytes) {
   AddFree(start, bytes);
 }
 
-void Arena::Reach(uint64_t bytes) {
+void Arena::Activate(uint64_t bytes) {
   bytes = std::min(RoundUp(bytes, kHugePageBytes), size_);
-  if (bytes <= reach_) return;
-  AddFree(start_ + reach_, bytes - reach_);
-  reach_ = bytes;
+  if (bytes <= active_bytes_) return;
+  AddFree(start_ + active_bytes_, bytes - active_bytes_);
+  active_bytes_ = bytes;
 }
 
 void Arena::AddFree(std::byte* start, uint64_t bytes) {

@@ -15,13 +15,14 @@ namespace pdconv {
 // and each job makes one at a time, so jobs take turns window by window. Any thread may call.
 class Arena {
  public:
-  // Block-aligned memory, returned to the arena when the last copy goes.
-  using Lease = std::shared_ptr<std::byte>;
+  // A block-aligned buffer. It returns to the arena when its last copy is destroyed.
+  using Buffer = std::shared_ptr<std::byte>;
   static constexpr uint64_t kBuffersInFlight = 3;
 
-  // Touching a page for the first time costs more than filling it. So only `first_reach` bytes are
-  // lent at first, and more as buffers grow: enough to fill one while others are written.
-  Arena(uint64_t size, uint64_t first_reach);
+  // Touching a page for the first time costs more than filling it. So at first the arena lends from
+  // only `first_active_bytes` of its memory. That active part grows with the buffers that are asked
+  // for, so that one can always be filled while others are being written.
+  Arena(uint64_t size, uint64_t first_active_bytes);
   Arena(const Arena&) = delete;
   Arena& operator=(const Arena&) = delete;
   ~Arena();
@@ -31,20 +32,21 @@ class Arena {
 
   // Says that `count` buffers this large will be wanted at once.
   void Expect(uint64_t bytes, uint64_t count = kBuffersInFlight);
-  // Waits for `bytes`, at most size(). Calls `while_waiting` now and then; it may throw.
-  Lease Borrow(uint64_t bytes, const std::function<void()>& while_waiting);
+  // Waits for a buffer of `bytes`, which is at most size(). Meanwhile it calls `while_waiting` now
+  // and then, which may throw to give up.
+  Buffer Borrow(uint64_t bytes, const std::function<void()>& while_waiting);
 
  private:
   std::byte* TryTake(uint64_t bytes);
   void Return(std::byte* start, uint64_t bytes);
-  // The caller holds the mutex.
-  void Reach(uint64_t bytes);
+  // The caller of these holds the mutex.
+  void Activate(uint64_t bytes);
   void AddFree(std::byte* start, uint64_t bytes);
 
   uint64_t size_;
   std::byte* mapping_;
   std::byte* start_;
-  uint64_t reach_ = 0;
+  uint64_t active_bytes_ = 0;
   mutable std::mutex mutex_;
   std::condition_variable changed_;
   std::map<std::byte*, uint64_t> free_;

@@ -11,24 +11,28 @@
 namespace pdconv {
 namespace {
 
-// No disk takes more than this many threads produce.
+// More threads than this make data faster than any disk can take it.
 constexpr unsigned kMaxDefaultThreads = 16;
 constexpr int kDiskThreads = 8;
-// A compute thread's scratch, and a decoder's.
+// Each compute thread has scratch space for reading, and may have a decoder running beside it.
 constexpr uint64_t kBytesPerThread = kReadScratchBytes + kMiB;
 constexpr uint64_t kMaxArenaBytes = kGiB;
 
 int AffordableThreads(uint64_t memory, int wanted) {
   const uint64_t threads =
       wanted > 0 ? wanted : std::min(std::thread::hardware_concurrency(), kMaxDefaultThreads);
-  // Past a share of the memory, the buffers need it more.
-  const uint64_t affordable = std::max(memory / 3, std::min(memory * 3 / 5, 2 * kBytesPerThread));
-  return static_cast<int>(std::max<uint64_t>(std::min(threads, affordable / kBytesPerThread), 1));
+  // Threads take their scratch space from the memory for buffers, and small buffers slow a job more
+  // than few threads do. So threads get a third of the memory. The second thread is worth more than
+  // the later ones, and may bring that up to three fifths.
+  const uint64_t usual_share = memory / 3;
+  const uint64_t share_for_two = std::min(memory * 3 / 5, 2 * kBytesPerThread);
+  const uint64_t affordable = std::max(usual_share, share_for_two) / kBytesPerThread;
+  return static_cast<int>(std::max<uint64_t>(std::min(threads, affordable), 1));
 }
 
 uint64_t ArenaBytes(uint64_t memory, int threads) {
   const uint64_t rest = memory - threads * kBytesPerThread;
-  // A tenth is for seams.
+  // A tenth is left for the disk blocks that windows share (stream/shared_blocks.h).
   return std::min(rest - rest / 10, kMaxArenaBytes);
 }
 
@@ -50,7 +54,7 @@ Executor::Executor(uint64_t memory, int threads)
 
 Executor::~Executor() = default;
 
-void Executor::Post(Pool pool, std::function<void()> task) {
+void Executor::Post(Pool pool, Task task) {
   if (pool == Pool::kDecode) {
     std::call_once(pools_->decode_started, [&] { pools_->decode.emplace(threads_); });
     boost::asio::post(*pools_->decode, std::move(task));

@@ -10,7 +10,7 @@
 
 namespace pdconv {
 
-// The least that an executor can work in.
+// The least memory that an executor can work in.
 inline constexpr uint64_t kMinExecutorBytes = 20 * kMiB;
 
 // The size of most buffers that jobs ask for.
@@ -19,13 +19,18 @@ inline constexpr uint64_t kUsualBufferBytes = 4 * kMiB;
 // The threads and buffers that all jobs share. Jobs use it through a TaskGroup.
 class Executor {
  public:
+  using Task = std::move_only_function<void()>;
+
   enum class Pool {
-    kCompute,  // About one thread a core. Its tasks may call Tensor::Read().
-    kDisk,     // Enough threads to keep the disk's queue full; they mostly sleep.
-    kDecode,   // For long tasks, which would hold up other jobs' windows in kCompute.
+    // This has about one thread for each core. Only its tasks may call Tensor::Read().
+    kCompute,
+    // This has enough threads to keep the disk's queue full, and they mostly sleep.
+    kDisk,
+    // This is for long tasks, which in kCompute would hold up the windows of other jobs.
+    kDecode,
   };
 
-  // Keeps within `memory`. `threads` is the most to compute with; 0 means one for each core.
+  // Uses no more than `memory`. `threads` is the most to compute with; 0 means one for each core.
   Executor(uint64_t memory, int threads);
   // Every task must have ended.
   ~Executor();
@@ -34,17 +39,18 @@ class Executor {
   Arena& arena() { return arena_; }
 
   // `task` must not throw.
-  void Post(Pool pool, std::function<void()> task);
+  void Post(Pool pool, Task task);
 
-  // Held while a job issues a band of tiles, since the budget has room for one band's seams.
-  std::mutex& band_mutex() { return band_mutex_; }
+  // A job holds this while it issues one row of tiles. Their shared blocks stay in memory until the
+  // row is complete, and the budget has room for those of only one row.
+  std::mutex& tile_row_mutex() { return tile_row_mutex_; }
 
  private:
   struct Pools;
 
   int threads_;
   Arena arena_;
-  std::mutex band_mutex_;
+  std::mutex tile_row_mutex_;
   std::unique_ptr<Pools> pools_;
 };
 

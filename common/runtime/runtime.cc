@@ -16,7 +16,8 @@
 namespace pdconv {
 namespace {
 
-// For what nothing counts: code paged in later, stacks, queued tasks and gaps in the heap.
+// This is set aside for memory that nothing counts: code that is paged in later, stacks, queued
+// tasks and gaps in the heap.
 constexpr uint64_t kUncountedBytes = 6 * kMiB;
 constexpr uint64_t kMaxSharedExecutorBytes = 512 * kMiB;
 
@@ -34,10 +35,12 @@ uint64_t UnusedBytes(const RuntimeOptions& options) {
 }
 
 void TuneProcess() {
-  // Left alone, the allocator keeps large freed buffers, and a heap for each of many threads.
+  // By default the allocator holds on to large freed buffers, and makes a heap for each of many
+  // threads. Both would take resident memory that the budget does not see.
   mallopt(M_MMAP_THRESHOLD, 256 * kKiB);
   mallopt(M_ARENA_MAX, 4);
-  // Merging freed blocks at once is quicker than finding a million of them again later.
+  // A large plan frees a million small blocks. Merging each with its neighbours at once is quicker
+  // than leaving them in the allocator's fast bins, to be merged later.
   mallopt(M_MXFAST, 0);
   rlimit files{};
   if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
@@ -46,12 +49,23 @@ void TuneProcess() {
   }
 }
 
+bool RunsWithoutRefusal(const std::function<void()>& work, const AllocationMeter& meter) {
+  try {
+    AllocationMeter::WaitForHeadroom();
+    work();
+  } catch (...) {
+    // A library may have turned the refusal into an error of its own.
+    if (meter.refused_bytes() == 0) throw;
+  }
+  return meter.refused_bytes() == 0;
+}
+
 }  // namespace
 
 class Runtime::State {
  public:
-  State(const RuntimeOptions& given, uint64_t commons_bytes, uint64_t main_bytes)
-      : options(given), plans(commons_bytes, main_bytes) {}
+  State(const RuntimeOptions& given, uint64_t small_pool_bytes, uint64_t large_pool_bytes)
+      : options(given), plans(small_pool_bytes, large_pool_bytes) {}
 
   RuntimeOptions options;
   PlanBudget plans;
@@ -76,8 +90,8 @@ Runtime::Runtime(const RuntimeOptions& options) {
          FormatSize(options.memory));
   }
   const uint64_t plan_bytes = unused - executor_bytes;
-  const uint64_t commons_bytes = std::min(plan_bytes / 5, 64 * kMiB);
-  state_ = std::make_unique<State>(options, commons_bytes, plan_bytes - commons_bytes);
+  const uint64_t small_pool_bytes = std::min(plan_bytes / 5, 64 * kMiB);
+  state_ = std::make_unique<State>(options, small_pool_bytes, plan_bytes - small_pool_bytes);
   state_->shared_executor = std::make_shared<Executor>(executor_bytes, options.threads);
 }
 
@@ -85,26 +99,24 @@ Runtime::~Runtime() = default;
 
 Runtime::PlanMemory Runtime::RunMetered(const Cancellation& cancellation, std::string_view input,
                                         const std::function<void()>& work) {
-  auto grant = std::make_shared<PlanBudget::Grant>(state_->plans);
-  {
-    const AllocationMeter meter([&](uint64_t bytes) { return grant->GrowTo(bytes, cancellation); });
-    try {
-      work();
-    } catch (...) {
-      // A library may have turned the refusal into an error of its own.
-      if (!meter.exhausted()) throw;
-    }
-    if (meter.exhausted()) {
-      cancellation.Check();
+  const auto grant = std::make_shared<PlanBudget::Grant>(state_->plans);
+  AllocationMeter meter(
+      {.grow_now = [&](uint64_t bytes) { return grant->GrowNow(bytes); },
+       .wait_and_grow = [&](uint64_t bytes) { return grant->WaitAndGrow(bytes, cancellation); }});
+  while (!RunsWithoutRefusal(work, meter)) {
+    cancellation.Check();
+    if (meter.refused_bytes() > state_->plans.largest_plan()) {
       Refuse(
           "listing and mapping the tensors of {} takes more than the {} that --memory {} leaves "
-          "for "
-          "that; raise --memory",
+          "for that; raise --memory",
           Quote(input), FormatSize(state_->plans.largest_plan()),
           FormatSize(state_->options.memory));
     }
+    // The work has unwound and holds no lock, so it is safe to wait. Asking for double keeps the
+    // time of all the attempts within about twice that of the last.
+    meter.Restart(2 * meter.refused_bytes());
   }
-  grant->Finish();
+  grant->Finish(meter.peak_bytes());
   return grant;
 }
 

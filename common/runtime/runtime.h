@@ -15,14 +15,15 @@ class Executor;
 inline constexpr uint64_t kMinMemory = 64 * kMiB;
 
 struct RuntimeOptions {
-  // Bounds the peak resident memory of the whole process. Below kMinMemory fails with kUsage.
+  // The most resident memory that the whole process may have. Less than kMinMemory fails with
+  // kUsage.
   uint64_t memory = 256 * kMiB;
-  // Threads that move data. 0 means one for each core. Fewer run if memory is short.
+  // The threads that move data. 0 means one for each core. Fewer run if memory is short.
   int threads = 0;
-  // False: one job at a time, whose buffers get all that its plan leaves.
-  // True: any number at once. Buffers get a fixed share, and plans wait for the rest.
+  // If false, one job runs at a time, and its buffers get all the memory that its plan leaves. If
+  // true, any number run at once. Buffers then have a fixed share, and plans wait for the rest.
   bool shared = false;
-  // What the host program may come to hold beyond what it holds now, such as RPC buffers.
+  // Memory that the program will come to use besides its jobs, such as for RPC buffers.
   uint64_t host_reserve = 0;
 };
 
@@ -32,18 +33,21 @@ class Runtime {
   explicit Runtime(const RuntimeOptions& options);
   ~Runtime();
 
-  // Runs `work` on this thread, counting all that it allocates against the budget. An allocation
-  // waits while other jobs hold the memory, and fails with kInvalid if it could never fit. The
-  // memory stays reserved while the result lives, so that must outlive what `work` built. `input`
-  // is for the error.
+  // Runs `work` on this thread, and counts all that it allocates against the budget. The memory
+  // stays reserved while the result lives, so the result must outlive what `work` built. Work that
+  // could never fit fails with kInvalid, in a message that names `input`.
+  //
+  // While other jobs hold the memory, `work` waits wherever it calls
+  // AllocationMeter::WaitForHeadroom(). If it runs out between two such calls, it is stopped by
+  // std::bad_alloc and later run again from its start, so it must not build on an earlier run.
   using PlanMemory = std::shared_ptr<const void>;
   [[nodiscard]] PlanMemory RunMetered(const Cancellation& cancellation, std::string_view input,
                                       const std::function<void()>& work);
 
-  // The executor, for a job whose plan is complete.
+  // The threads and buffers for a job whose plan is complete.
   std::shared_ptr<Executor> AcquireExecutor();
 
-  // Bytes that plans and buffers hold now.
+  // The bytes that plans and buffers hold now.
   uint64_t memory_in_use() const;
 
  private:

@@ -14,7 +14,7 @@ TaskGroup::~TaskGroup() {
   drained_.wait(lock, [&] { return unfinished_ == 0; });
 }
 
-void TaskGroup::Post(Executor::Pool pool, std::function<void()> task) {
+void TaskGroup::Post(Executor::Pool pool, Executor::Task task) {
   const std::lock_guard counting(mutex_);
   executor_.Post(pool, [this, task = std::move(task)]() mutable {
     std::exception_ptr failure;
@@ -38,7 +38,7 @@ void TaskGroup::CheckStopped() const {
   if (stopped_) Fail(ErrorKind::kCancelled, "another task of the job failed");
 }
 
-Arena::Lease TaskGroup::Borrow(uint64_t bytes) {
+Arena::Buffer TaskGroup::Borrow(uint64_t bytes) {
   Poll();
   return executor_.arena().Borrow(bytes, [this] { Poll(); });
 }
@@ -46,7 +46,7 @@ Arena::Lease TaskGroup::Borrow(uint64_t bytes) {
 void TaskGroup::Wait(size_t remaining) {
   for (bool drained = false; !drained; Poll()) {
     std::unique_lock lock(mutex_);
-    // Waking halfway saves a wake-up for each task.
+    // Tasks wake this thread only once half the queue is done, which saves a wake-up for each one.
     wake_at_ = remaining / 2;
     drained = drained_.wait_for(lock, kTickInterval, [&] { return unfinished_ <= remaining; });
   }

@@ -12,8 +12,9 @@
 
 namespace pdconv {
 
-// One job's tasks on the executor. The first exception, or a cancellation, skips those that have
-// not started, and is thrown on the job's own thread. Declare it after whatever its tasks use.
+// One job's tasks on the executor. Once a task throws or the job is cancelled, the tasks that have
+// not started are skipped, and the error is thrown on the job's own thread. Declare a TaskGroup
+// after whatever its tasks use, since its destructor waits for them.
 class TaskGroup {
  public:
   // `tick` runs on the job's thread about ten times a second, while it waits here.
@@ -25,11 +26,11 @@ class TaskGroup {
   Executor& executor() const { return executor_; }
 
   // Any thread may call these two. Long tasks call CheckStopped() now and then.
-  void Post(Executor::Pool pool, std::function<void()> task);
+  void Post(Executor::Pool pool, Executor::Task task);
   void CheckStopped() const;
 
-  // The rest are for the job's thread.
-  Arena::Lease Borrow(uint64_t bytes);
+  // Only the job's own thread may call the rest.
+  Arena::Buffer Borrow(uint64_t bytes);
   // Waits until at most `remaining` tasks are unfinished.
   void Wait(size_t remaining = 0);
 

@@ -1,33 +1,39 @@
-// The job's thread cuts windows and borrows a buffer for each, which is all the flow control there
-// is. Compute tasks fill the buffer, the last of them posts the writes, and the last write returns
-// it.
+// The job's thread cuts the output into windows, and borrows a buffer for each. Waiting for that
+// buffer is the only flow control. Compute tasks fill the buffer, the last of them posts the
+// writes, and the last write returns the buffer to the arena.
 #include "common/stream/stream.h"
 
 #include <algorithm>
 #include <mutex>
 
-#include "common/stream/seams.h"
+#include "common/stream/shared_blocks.h"
 
 namespace pdconv {
 namespace {
 
 constexpr uint64_t kWriteTaskBytes = 2 * kMiB;
 constexpr size_t kMaxQueuedTasks = 256;
-// A shorter job would touch pages that it never needs.
+// The arena grows early only for a job of at least this many large windows. A shorter one would
+// touch pages that it never needs.
 constexpr uint64_t kMinWindowsToWarmUp = 12;
 
-// Opened by its first write and finished by its last, so that few are open at once.
+// An output file, which its first write opens and its last write finishes. So few files are open at
+// once, however many the output has.
 class FileInProgress {
  public:
   FileInProgress(const OutputFile& file, Staging& staging, std::atomic<uint64_t>& done)
-      : path_(file.path), size_(file.size()), staging_(staging), done_(done), seams_(size_) {}
+      : path_(file.path),
+        size_(file.size()),
+        staging_(staging),
+        done_(done),
+        shared_blocks_(size_) {}
 
   uint64_t size() const { return size_; }
 
   void Write(uint64_t offset, std::byte* run, uint64_t length) {
     StagedFile& file = Opened();
     if (length > 0) {
-      const Seams::Blocks blocks = seams_.Settle(offset, run, length);
+      const SharedBlocks::Blocks blocks = shared_blocks_.Merge(offset, run, length);
       if (!blocks.bytes.empty()) file.Write(blocks.offset, blocks.bytes);
     }
     done_ += length;
@@ -51,7 +57,7 @@ class FileInProgress {
   uint64_t size_;
   Staging& staging_;
   std::atomic<uint64_t>& done_;
-  Seams seams_;
+  SharedBlocks shared_blocks_;
   std::mutex opening_;
   std::unique_ptr<StagedFile> file_;
   std::exception_ptr failure_;
@@ -61,10 +67,10 @@ class FileInProgress {
 struct WindowInProgress {
   std::shared_ptr<FileInProgress> file;
   Window window;
-  Arena::Lease buffer;
+  Arena::Buffer buffer;
   std::atomic<size_t> filled_tasks = 0;
 
-  // Bytes [begin, end) of one run.
+  // Writes bytes [begin, end) of one run.
   void Write(uint64_t run, uint64_t begin, uint64_t end) const {
     file->Write(window.file_offset + run * window.file_pitch + begin,
                 buffer.get() + window.buffer_offset() + run * window.buffer_pitch + begin,
@@ -111,17 +117,18 @@ void StreamFiles(std::span<const OutputFile* const> files, Staging& staging, Pay
   for (const OutputFile* file : files) total += file->size();
   uint64_t issued = 0;
   const WindowLimits limits = WindowLimitsFor(tasks.executor().arena());
-  std::unique_lock band(tasks.executor().band_mutex(), std::defer_lock);
+  std::unique_lock tile_row(tasks.executor().tile_row_mutex(), std::defer_lock);
 
   for (const OutputFile* file : files) {
     const auto target = std::make_shared<FileInProgress>(*file, staging, done);
     if (target->size() == 0) {
       tasks.Post(Executor::Pool::kDisk, [target] { target->Write(0, nullptr, 0); });
     }
-    // Small windows then touch the pages of later, large ones while the disk is the limit.
+    // Touching a page of the arena for the first time is slow. If the arena grows now, the small
+    // windows that come first do that touching, while the job is waiting for the disk anyway.
     const uint64_t largest = LargestWindowBytes(*file, limits);
     if (total / kMinWindowsToWarmUp >= largest) tasks.executor().arena().Expect(largest);
-    ForEachWindow(*file, limits, [&](Window window) {
+    for (Window window : WindowsOf(*file, limits)) {
       issued += window.run_bytes * window.run_count;
       if (window.read_ahead != nullptr) {
         tasks.Post(Executor::Pool::kDisk, [&tasks, tensor = window.read_ahead] {
@@ -129,15 +136,15 @@ void StreamFiles(std::span<const OutputFile* const> files, Staging& staging, Pay
         });
       }
       tasks.Wait(kMaxQueuedTasks);
-      if (window.band_continues && !band) band.lock();
+      if (window.row_continues && !tile_row) tile_row.lock();
       const auto work = std::make_shared<WindowInProgress>();
       work->file = target;
       work->buffer = tasks.Borrow(window.buffer_bytes());
-      if (!window.band_continues && band) band.unlock();
+      if (!window.row_continues && tile_row) tile_row.unlock();
       work->window = std::move(window);
       PostFills(work, tasks);
       payloads.PostChecks(tasks, static_cast<double>(issued) / static_cast<double>(total));
-    });
+    }
   }
   payloads.FinishChecks(tasks);
 }

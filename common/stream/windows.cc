@@ -1,14 +1,15 @@
-// Three kinds of window:
-//   - packed: literals and whole small tensors, side by side;
-//   - slab: a contiguous stretch of one large tensor. If the tensor is rearranged, the slab is as
-//     large as can be, so that its input is read in long runs, and in one pass if all of it fits;
-//   - tile: some columns of some rows, for a matrix so tall that a slab of whole output rows would
-//     take only a sliver of each input row.
+// There are three kinds of window:
+//   - A packed window holds literals and whole small tensors, side by side.
+//   - A slab is a contiguous stretch of one large tensor. If the tensor is rearranged, the slab is
+//     as large as it can be, so that the input is read in long runs, and only once if it all fits.
+//   - A tile is some columns of some rows. It is for a matrix so tall that a slab of whole output
+//     rows would take only a sliver of each input row.
 #include "common/stream/windows.h"
 
 #include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <optional>
 #include <utility>
 
 #include "common/base/error.h"
@@ -19,26 +20,34 @@ namespace pdconv {
 namespace {
 
 constexpr size_t kMaxPackedFills = 2048;
-// Up to here, going over the input again costs less than the short writes of tiles.
+// Each slab of a transposed tensor reads from all over its input. Up to this many slabs, that costs
+// less than the short writes of tiles.
 constexpr uint64_t kMaxSlabPasses = 8;
-// A direct write costs about this many reads from the page cache.
+// A direct write costs about as much as this many reads from the page cache.
 constexpr double kWriteCostInReads = 50;
-// Keeps a band's seams to a tenth of the arena.
+// Each run of a tile leaves a shared block in memory until the next tile completes it. With runs at
+// least this long, those blocks take no more than a tenth of the arena's size.
 constexpr uint64_t kMinTileRunBytes = 64 * kKiB;
-// What one task writes to each output row, at least: shorter runs waste cache lines.
+// One task writes at least this much to each output row, since shorter runs waste cache lines.
 constexpr int64_t kMinBandRunBytes = 1024;
 
-// The piece that stands for the tensor when choosing how to cut it.
-const Piece::Axes& TypicalAxes(const Tensor& tensor) {
-  return tensor.pieces()[tensor.pieces().size() / 2].axes;
+// A tensor may have many pieces. The middle one stands for them all in choosing how to cut it.
+const Piece& TypicalPiece(const Tensor& tensor) {
+  return tensor.pieces()[tensor.pieces().size() / 2];
 }
 
 // Whether stepping along `axis` of the output is a shorter step in the input than some later axis.
 bool IsRearrangedAt(const Tensor& tensor, int axis) {
-  const auto& axes = TypicalAxes(tensor);
+  const auto& axes = TypicalPiece(tensor).axes;
   return axes[axis].stride > 0 &&
          std::any_of(axes.begin() + axis + 1, axes.end(),
                      [&](const Piece::Axis& later) { return later.stride > axes[axis].stride; });
+}
+
+// Whether the tensor is rearranged, before or after a reshape that strides cannot express.
+bool IsReadOutOfOrder(const Tensor& tensor) {
+  const Tensor* reshaped = FlattenedTensor(*TypicalPiece(tensor).source);
+  return IsRearrangedAt(tensor, 0) || (reshaped != nullptr && IsReadOutOfOrder(*reshaped));
 }
 
 // The first axis on which one step spans at most `bytes`.
@@ -52,53 +61,53 @@ int64_t EvenPart(int64_t size, uint64_t most) {
   return CeilDiv(size, CeilDiv(size, static_cast<int64_t>(most)));
 }
 
-class WindowCutter {
+// Collects literals and small tensors into packed windows.
+class WindowPacker {
  public:
-  WindowCutter(const WindowLimits& limits, const std::function<void(Window)>& emit)
-      : plain_bytes_(limits.plain_bytes),
-        large_bytes_(limits.large_bytes - 2 * kBlockBytes),
-        emit_(emit) {}
+  explicit WindowPacker(uint64_t max_bytes) : max_bytes_(max_bytes) {}
 
-  void Add(const Segment& segment) {
-    segment_ = &segment;
-    for (std::string_view rest = segment.literal; !rest.empty();) {
-      const std::string_view literal = rest.substr(0, plain_bytes_);
-      Pack({.literal = literal}, literal.size());
-      rest.remove_prefix(literal.size());
-    }
-    const uint64_t bytes = segment.tensor.byte_count();
-    if (bytes == 0) return;
-    if (bytes <= plain_bytes_) return Pack({}, bytes);
-    Flush();
-    tensor_ = segment.tensor.WithoutReshape();
-    unit_ = ElementBytes(tensor_.dtype());
-    if (!CutTiles()) CutSlabs();
-    position_ += bytes;
+  bool empty() const { return window_.tasks.empty(); }
+  bool HasRoomFor(uint64_t bytes) const {
+    return empty() || (window_.run_bytes + bytes <= max_bytes_ &&
+                       window_.tasks.front().size() < kMaxPackedFills);
   }
 
-  void Flush() {
-    if (packed_.tasks.empty()) return;
-    emit_(std::exchange(packed_, {}));
+  void Add(Fill fill, uint64_t file_offset, uint64_t bytes) {
+    if (empty()) {
+      window_.file_offset = file_offset;
+      window_.tasks.emplace_back();
+    }
+    fill.buffer_offset = window_.buffer_offset() + window_.run_bytes;
+    window_.tasks.front().push_back(std::move(fill));
+    window_.run_bytes += bytes;
+  }
+
+  Window Take() { return std::exchange(window_, {}); }
+
+ private:
+  uint64_t max_bytes_;
+  Window window_;
+};
+
+// Cuts one large tensor into slabs or tiles.
+class TensorCutter {
+ public:
+  // The segment's tensor starts at `position` in the file.
+  TensorCutter(const Segment& segment, uint64_t position, const WindowLimits& limits)
+      : segment_(segment),
+        position_(position),
+        plain_bytes_(limits.plain_bytes),
+        large_bytes_(limits.large_bytes - 2 * kBlockBytes),
+        tensor_(segment.tensor.WithoutReshape()),
+        unit_(ElementBytes(tensor_.dtype())) {}
+
+  std::generator<Window> Windows() const {
+    const std::optional<uint64_t> tile_run_bytes = TileRunBytes();
+    return tile_run_bytes ? Tiles(*tile_run_bytes) : Slabs();
   }
 
  private:
-  void Pack(Fill fill, uint64_t bytes) {
-    if (packed_.run_bytes + bytes > plain_bytes_ ||
-        (!packed_.tasks.empty() && packed_.tasks.front().size() == kMaxPackedFills)) {
-      Flush();
-    }
-    if (packed_.tasks.empty()) {
-      packed_.file_offset = position_;
-      packed_.tasks.emplace_back();
-    }
-    fill.segment = segment_;
-    fill.buffer_offset = packed_.buffer_offset() + packed_.run_bytes;
-    packed_.tasks.front().push_back(std::move(fill));
-    packed_.run_bytes += bytes;
-    position_ += bytes;
-  }
-
-  void CutSlabs() {
+  std::generator<Window> Slabs() const {
     const Shape& shape = tensor_.shape();
     const std::vector<int64_t> strides = ContiguousStrides(shape, unit_);
     bool rearranged = false;
@@ -117,26 +126,33 @@ class WindowCutter {
       }
       box.shape[axis] = std::min(step, shape[axis] - box.origin[axis]);
       const int64_t bytes = box.shape[axis] * strides[axis];
-      EmitBox({.file_offset = position_ + done, .run_bytes = static_cast<uint64_t>(bytes)}, box,
-              strides);
+      co_yield WithFills(
+          {.file_offset = position_ + done, .run_bytes = static_cast<uint64_t>(bytes)}, box,
+          strides);
       done += bytes;
     }
   }
 
-  bool CutTiles() {
+  // The most that a tile should take of each row, or nothing if the tensor is better cut in slabs.
+  std::optional<uint64_t> TileRunBytes() const {
     if (tensor_.rank() != 2 || tensor_.byte_count() <= kMaxSlabPasses * large_bytes_ ||
         !IsRearrangedAt(tensor_, 0)) {
-      return false;
+      return std::nullopt;
     }
-    const int64_t rows = tensor_.shape()[0];
-    const int64_t columns = tensor_.shape()[1];
-    const uint64_t row_bytes = columns * unit_;
+    const uint64_t row_bytes = tensor_.shape()[1] * unit_;
     // For a tile of a given area, this width makes its reads and its writes cost the same.
     const auto balanced = static_cast<uint64_t>(
         std::sqrt(kWriteCostInReads * static_cast<double>(large_bytes_ * unit_)));
-    const uint64_t widest = std::max({balanced, kMinTileRunBytes, large_bytes_ / rows / 2});
-    if (row_bytes <= 2 * widest || widest + 3 * kBlockBytes > large_bytes_) return false;
+    const uint64_t widest =
+        std::max({balanced, kMinTileRunBytes, large_bytes_ / tensor_.shape()[0] / 2});
+    if (row_bytes <= 2 * widest || widest + 3 * kBlockBytes > large_bytes_) return std::nullopt;
+    return widest;
+  }
 
+  std::generator<Window> Tiles(uint64_t widest) const {
+    const int64_t rows = tensor_.shape()[0];
+    const int64_t columns = tensor_.shape()[1];
+    const uint64_t row_bytes = columns * unit_;
     const int64_t width = EvenPart(columns, widest / unit_);
     const uint64_t pitch =
         RoundUp(width * unit_, kBlockBytes) + kBlockBytes + row_bytes % kBlockBytes;
@@ -145,21 +161,21 @@ class WindowCutter {
       for (int64_t column = 0; column < columns; column += width) {
         const Box box{{row, column},
                       {std::min(height, rows - row), std::min(width, columns - column)}};
-        EmitBox({.file_offset = position_ + row * row_bytes + column * unit_,
-                 .run_bytes = static_cast<uint64_t>(box.shape[1] * unit_),
-                 .run_count = static_cast<uint64_t>(box.shape[0]),
-                 .file_pitch = row_bytes,
-                 .buffer_pitch = pitch,
-                 .band_continues = column + width < columns},
-                box, {static_cast<int64_t>(pitch), unit_});
+        co_yield WithFills({.file_offset = position_ + row * row_bytes + column * unit_,
+                            .run_bytes = static_cast<uint64_t>(box.shape[1] * unit_),
+                            .run_count = static_cast<uint64_t>(box.shape[0]),
+                            .file_pitch = row_bytes,
+                            .buffer_pitch = pitch,
+                            .row_continues = column + width < columns},
+                           box, {static_cast<int64_t>(pitch), unit_});
       }
     }
-    return true;
   }
 
-  // Shares the box among tasks, in bands along the axis that is outermost in the input.
-  void EmitBox(Window window, const Box& box, const std::vector<int64_t>& strides) {
-    const auto& axes = TypicalAxes(tensor_);
+  // Gives `window` the tasks that fill it with `box`. Each task takes a band of the box, cut along
+  // the axis that is outermost in the input, so that it reads one stretch of the input.
+  Window WithFills(Window window, const Box& box, const std::vector<int64_t>& strides) const {
+    const auto& axes = TypicalPiece(tensor_).axes;
     const auto bands =
         static_cast<int64_t>(CeilDiv(window.run_bytes * window.run_count, plain_bytes_));
     const auto rank = [&](int axis) {
@@ -176,25 +192,48 @@ class WindowCutter {
       band.origin[axis] += start;
       band.shape[axis] = std::min(step, box.shape[axis] - start);
       window.tasks.push_back(
-          {{.segment = segment_,
+          {{.segment = &segment_,
             .buffer_offset = window.buffer_offset() + start * strides[axis],
             .part = std::make_shared<Fill::Part>(Fill::Part{tensor_, std::move(band), strides})}});
     }
-    if (window.file_offset == position_ && IsRearrangedAt(tensor_, 0)) {
-      window.read_ahead = &segment_->tensor;
+    if (window.file_offset == position_ && IsReadOutOfOrder(tensor_)) {
+      window.read_ahead = &segment_.tensor;
     }
-    emit_(std::move(window));
+    return window;
   }
 
+  const Segment& segment_;
+  uint64_t position_;
   uint64_t plain_bytes_;
   uint64_t large_bytes_;
-  const std::function<void(Window)>& emit_;
-  uint64_t position_ = 0;
-  Window packed_;
-  const Segment* segment_ = nullptr;
   Tensor tensor_;
-  int64_t unit_ = 1;
+  int64_t unit_;
 };
+
+std::generator<Window> CutFile(const OutputFile& file, WindowLimits limits) {
+  WindowPacker packer(limits.plain_bytes);
+  uint64_t position = 0;
+  for (const Segment& segment : file.segments) {
+    for (std::string_view rest = segment.literal; !rest.empty();) {
+      const std::string_view literal = rest.substr(0, limits.plain_bytes);
+      if (!packer.HasRoomFor(literal.size())) co_yield packer.Take();
+      packer.Add({.segment = &segment, .literal = literal}, position, literal.size());
+      position += literal.size();
+      rest.remove_prefix(literal.size());
+    }
+    const uint64_t bytes = segment.tensor.byte_count();
+    if (bytes == 0) continue;
+    if (!packer.HasRoomFor(bytes)) co_yield packer.Take();
+    if (bytes <= limits.plain_bytes) {
+      packer.Add({.segment = &segment}, position, bytes);
+    } else {
+      const TensorCutter cutter(segment, position, limits);
+      co_yield std::ranges::elements_of(cutter.Windows());
+    }
+    position += bytes;
+  }
+  if (!packer.empty()) co_yield packer.Take();
+}
 
 }  // namespace
 
@@ -227,11 +266,8 @@ uint64_t LargestWindowBytes(const OutputFile& file, const WindowLimits& limits) 
   return largest;
 }
 
-void ForEachWindow(const OutputFile& file, const WindowLimits& limits,
-                   const std::function<void(Window)>& emit) {
-  WindowCutter cutter(limits, emit);
-  for (const Segment& segment : file.segments) cutter.Add(segment);
-  cutter.Flush();
+std::generator<Window> WindowsOf(const OutputFile& file, const WindowLimits& limits) {
+  return CutFile(file, limits);
 }
 
 }  // namespace pdconv

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
+#include <generator>
 #include <memory>
 #include <string_view>
 #include <vector>
@@ -13,12 +13,13 @@ namespace pdconv {
 struct WindowLimits {
   // The size of a window that holds small tensors, or part of one that is read in order.
   uint64_t plain_bytes;
-  // The most for any window. A rearranged tensor is read once for each window that it spans.
+  // The greatest size of any window. A rearranged tensor is read once for each window that it
+  // spans.
   uint64_t large_bytes;
 };
 
-// Something to copy into a window: some of a segment's literal, a part of its tensor or, with
-// neither set, its whole tensor.
+// One copy into a window. It copies `literal` if that is set, or else `part` of the segment's
+// tensor if that is set, or else the whole tensor.
 struct Fill {
   struct Part {
     Tensor tensor;
@@ -43,11 +44,12 @@ struct Window {
   uint64_t run_count = 1;
   uint64_t file_pitch = 0;
   uint64_t buffer_pitch = 0;
-  // Set on a tile that another of the same rows follows.
-  bool band_continues = false;
-  // Set on the first window of a large rearranged tensor, whose input is read out of order.
+  // Whether this is a tile, and the next window is another tile of the same rows.
+  bool row_continues = false;
+  // The first window of a large rearranged tensor names it here. Its input is read in an order that
+  // the kernel cannot foresee, so it should be loaded into the page cache now.
   const Tensor* read_ahead = nullptr;
-  // Each list is one task, and they may run at once.
+  // Each list of fills is one task. The tasks may run at the same time.
   std::vector<std::vector<Fill>> tasks;
 
   // Where the first run starts in the buffer.
@@ -55,11 +57,11 @@ struct Window {
   uint64_t buffer_bytes() const;
 };
 
-// About the size of the largest window that ForEachWindow() will give.
+// Roughly the size of the largest window that WindowsOf() will give.
 uint64_t LargestWindowBytes(const OutputFile& file, const WindowLimits& limits);
 
-// Cuts `file` into windows that cover it exactly once, and gives each to `emit`. Does no I/O.
-void ForEachWindow(const OutputFile& file, const WindowLimits& limits,
-                   const std::function<void(Window)>& emit);
+// Cuts `file` into windows that cover it exactly once. It does no I/O. `file` must outlive the
+// generator and the windows.
+std::generator<Window> WindowsOf(const OutputFile& file, const WindowLimits& limits);
 
 }  // namespace pdconv

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <utility>
 
 #include "common/base/error.h"
 #include "common/tensor/kernels/strided_copy.h"
@@ -18,6 +19,11 @@ void Tensor::Prefetch(const std::function<void()>& check_stopped) const {
     // Skip a piece that uses less than a quarter of the range that it spans, such as a few columns
     // of a matrix. Most of what was prefetched would never be read.
     if (extent / 4 > bytes) continue;
+    if (const Tensor* reshaped = FlattenedTensor(*piece.source)) {
+      // A stretch of a reshaped tensor may come from anywhere in that tensor's own input.
+      if (std::cmp_less_equal(reshaped->byte_count() / 4, bytes)) reshaped->Prefetch(check_stopped);
+      continue;
+    }
     for (int64_t done = 0; done < extent; done += kStretchBytes) {
       check_stopped();
       piece.source->Prefetch(piece.offset + done, std::min(kStretchBytes, extent - done));

@@ -1,8 +1,10 @@
 // Fairness and limits when the daemon is busy.
 #include <grpcpp/create_channel.h>
+#include <sys/resource.h>
 
 #include <atomic>
 #include <format>
+#include <ranges>
 #include <thread>
 
 #include "tests/server/caller.h"
@@ -11,6 +13,8 @@ namespace pdconv::testing {
 namespace {
 
 using Load = DaemonTest;
+// These take too long for `make test`, so `make soak` runs them.
+using Soak = DaemonTest;
 
 constexpr size_t kManyTensors = 140'000;
 
@@ -77,6 +81,30 @@ TEST_F(Load, SeveralHugePlansTakeTurnsInTheMemory) {
                 Succeeded());
   });
   ExpectPeakMemoryUnder(512 * kMiB);
+}
+
+// With few descriptors, all jobs share one list of open inputs, and its lock. A plan that waited
+// for memory while it held that lock would stop the very jobs whose memory it was waiting for.
+TEST_F(Soak, PlansThatAreShortOfMemoryAndDescriptorsAllFinish) {
+  Start({"--memory", "72MiB", "--threads", "1"});
+  const rlimit few{.rlim_cur = 256, .rlim_max = 256};
+  ASSERT_EQ(prlimit(daemon_->process().pid(), RLIMIT_NOFILE, &few, nullptr), 0);
+  constexpr int kFolders = 12;
+  const std::string tensor = ReadFile(SourcePath("tests/data/formats/layer/fluid/bias"));
+  for (int folder = 0; folder < kFolders; ++folder) {
+    for (int file = 0; file < 1500; ++file) {
+      // Names of different lengths make the plans run out of memory at different places.
+      root_.Write(std::format("{}/{}{}", folder, std::string(1 + 7 * folder, 'w'), file), tensor);
+    }
+  }
+  InParallel(kFolders, [&](int folder) {
+    std::vector<std::string> ids(40);
+    for (auto [index, id] : std::views::enumerate(ids)) {
+      id = caller_->Submit(
+          Converting(std::to_string(folder), std::format("out/{}-{}.pdparams", folder, index)));
+    }
+    for (const std::string& id : ids) EXPECT_THAT(caller_->Wait(id), Succeeded());
+  });
 }
 
 TEST_F(Load, AHugeListingComesInSmallMessages) {

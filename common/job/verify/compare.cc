@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 #include <format>
+#include <generator>
 #include <mutex>
 #include <numeric>
 
@@ -18,7 +19,7 @@ constexpr int64_t kLongRunBytes = 512 * kKiB;
 constexpr size_t kMaxTilesPerTask = 256;
 constexpr size_t kTasksPerThread = 4;
 
-// A tensor's axes, from the one whose neighbours lie closest in its source.
+// A tensor's axes, in the order of their strides in its source, the smallest first.
 using AxisOrder = std::vector<size_t>;
 
 AxisOrder StoredOrder(const Tensor& tensor) {
@@ -30,11 +31,12 @@ AxisOrder StoredOrder(const Tensor& tensor) {
   return order;
 }
 
-// The part of `whole`, of at most `max_count` elements, with the longest runs in both orders.
+// The shape within `whole`, of at most `max_count` elements, whose contiguous runs are longest in
+// both orders of storage.
 Shape TileShape(const Shape& whole, const AxisOrder& left, const AxisOrder& right, int64_t unit,
                 int64_t max_count) {
   Shape tile(whole.size(), 1);
-  // The length of a run, and the axis that ends it.
+  // Gives the length of a contiguous run of the tile, and the axis that would lengthen it.
   const auto run_in = [&](const AxisOrder& order) {
     int64_t run = 1;
     for (const size_t axis : order) {
@@ -53,16 +55,15 @@ Shape TileShape(const Shape& whole, const AxisOrder& left, const AxisOrder& righ
   }
 }
 
-// Cuts `whole` into parts of at most `size`, and visits them in C order until `visit` says false.
-template <typename Visit>
-void ForEachPart(const Box& whole, const Shape& size, const Visit& visit) {
+// Cuts `whole` into boxes of at most `size`, in C order. Both must outlive the generator.
+std::generator<const Box&> Subdivide(const Box& whole, const Shape& size) {
   Box part = whole;
   for (bool more = true; more;) {
     const auto left_on = [&](size_t i) {
       return whole.origin[i] + whole.shape[i] - part.origin[i];
     };
     for (size_t i = 0; i < size.size(); ++i) part.shape[i] = std::min(size[i], left_on(i));
-    if (!visit(part)) return;
+    co_yield part;
     more = false;
     for (size_t i = size.size(); i-- > 0 && !more;) {
       more = left_on(i) > size[i];
@@ -91,12 +92,13 @@ int64_t IndexInTensor(const Box& box, int64_t index, const Shape& shape) {
 bool IsCast(const Tensor& tensor) {
   return std::ranges::any_of(tensor.pieces(), [](const Piece& piece) {
     const Tensor* inner = FlattenedTensor(*piece.source);
-    return std::ranges::count(piece.ops, ElementOp::Kind::kCast, &ElementOp::kind) != 0 ||
+    return std::ranges::contains(piece.ops, ElementOp::Kind::kCast, &ElementOp::kind) ||
            (inner != nullptr && IsCast(*inner));
   });
 }
 
-// The expected side of a tile is gathered whole, and the other a slice at a time.
+// The same box of both tensors. Its expected elements are gathered all at once, and those found in
+// the output are gathered a slice at a time.
 struct Tile {
   Comparison* comparison;
   Tensor expected;
@@ -143,30 +145,30 @@ class TiledComparison {
         TileShape(found.shape(), StoredOrder(expected), order, unit, max_tile_bytes_ / unit);
     const bool in_c_order = std::ranges::is_sorted(order, std::greater());
     const Shape slice = in_c_order ? TileShape(size, order, order, unit, INT64_MAX) : size;
-    ForEachPart(Box::Whole(found.shape()), size, [&](const Box& box) {
+    for (const Box whole = Box::Whole(found.shape()); const Box& box : Subdivide(whole, size)) {
       const Tile& tile = batch_.emplace_back(Tile{&comparison, expected, found, box, slice});
       batch_bytes_ += tile.bytes();
       buffer_bytes_ = std::max(buffer_bytes_, tile.bytes() + tile.slice_bytes());
       if (batch_bytes_ >= kMaxTileBytes / 2 || batch_.size() == kMaxTilesPerTask) PostBatch();
-      return true;
-    });
+    }
   }
 
   void PostBatch() {
     if (batch_.empty()) return;
-    // An output comes from the disk, so several tasks share a core, and its scratch memory, to keep
-    // both busy.
+    // The output was written past the page cache, so these tasks often wait for the disk. Several
+    // run for each core, to keep both the disk and the cores busy.
     const size_t at_once = kTasksPerThread * tasks_.executor().threads();
     tasks_.executor().arena().Expect(buffer_bytes_, at_once);
     tasks_.Wait(at_once - 1);
-    Arena::Lease buffer = tasks_.Borrow(std::exchange(buffer_bytes_, 0));
-    tasks_.Post(Executor::Pool::kDisk, [this, buffer, tiles = std::exchange(batch_, {})] {
-      Gatherer gatherer;
-      for (const Tile& tile : tiles) {
-        if (MayHoldFirstDifference(tile)) Compare(tile, gatherer, buffer.get());
-        progress_.done() += tile.bytes();
-      }
-    });
+    Arena::Buffer buffer = tasks_.Borrow(std::exchange(buffer_bytes_, 0));
+    tasks_.Post(Executor::Pool::kDisk,
+                [this, buffer = std::move(buffer), tiles = std::exchange(batch_, {})] {
+                  Gatherer gatherer;
+                  for (const Tile& tile : tiles) {
+                    if (MayHoldFirstDifference(tile)) Compare(tile, gatherer, buffer.get());
+                    progress_.done() += tile.bytes();
+                  }
+                });
     batch_bytes_ = 0;
   }
 
@@ -179,14 +181,15 @@ class TiledComparison {
     const std::byte* expected = buffer;
     std::byte* found = buffer + tile.bytes();
     gatherer.Gather(tile.expected, tile.box, buffer);
-    ForEachPart(tile.box, tile.slice, [&](const Box& slice) {
+    for (const Box& slice : Subdivide(tile.box, tile.slice)) {
       const int64_t bytes = ElementCount(slice.shape) * ElementBytes(tile.found.dtype());
       gatherer.Gather(tile.found, slice, found);
-      const bool agrees = std::memcmp(expected, found, bytes) == 0 ||
-                          !RecordDifference(tile, slice, expected, found);
+      if (std::memcmp(expected, found, bytes) != 0 &&
+          RecordDifference(tile, slice, expected, found)) {
+        return;
+      }
       expected += bytes;
-      return agrees;
-    });
+    }
   }
 
   // Returns false if only the bits of NaNs differ, which a cast is free to choose.

@@ -13,7 +13,7 @@ namespace pdconv::verify {
 
 // Two tensors of one dtype that should hold the same elements in C order.
 struct Comparison {
-  // Where two elements first differ. Holds no text, since every tensor may have one.
+  // The first elements that differ. It holds no text, since each of very many tensors has one.
   struct Difference {
     int64_t index = INT64_MAX;
     std::byte expected[16];
@@ -25,11 +25,12 @@ struct Comparison {
   Difference first;
 
   bool differs() const { return first.index != INT64_MAX; }
-  // For one that differs.
+  // Describes the first difference, which must exist.
   std::string Describe() const;
 };
 
-// Sets each `first`, tile by tile on the executor's threads. The tensors' payloads must be decoded.
+// Compares the tensors tile by tile on the executor's threads, and sets each comparison's `first`.
+// The tensors' payloads must have been decoded.
 void CompareElements(std::vector<Comparison>& comparisons, Payloads& payloads, Executor& executor,
                      const Cancellation& cancellation, ProgressCounter& progress);
 

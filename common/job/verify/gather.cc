@@ -15,7 +15,7 @@ using Axis = Gatherer::Axis;
 // A strip stays in the cache while it is changed and rearranged.
 constexpr int64_t kStripBytes = 512 * kKiB;
 constexpr int64_t kLineBytes = 64;
-// Enough rows of the source to fill whole cache lines of a transposed result.
+// A strip takes at least this many rows of the source, to fill whole cache lines when transposed.
 constexpr int64_t kMinStripRows = kLineBytes;
 // Reading over a gap this short is quicker than a second read.
 constexpr int64_t kMaxGapBytes = 4 * kKiB;
@@ -32,13 +32,13 @@ int64_t CountOf(std::span<const Axis> axes) {
   return count;
 }
 
-// From the first byte of the source that the axes reach to the last.
+// The distance from the first byte of the source that the axes reach to the end of the last.
 int64_t ExtentOf(std::span<const Axis> axes, int64_t unit) {
   for (const Axis& axis : axes) unit += (axis.size - 1) * axis.from;
   return unit;
 }
 
-// The same copy in the fewest axes.
+// Describes the same copy in the fewest axes.
 std::vector<Axis> Merged(std::span<const Axis> axes) {
   std::vector<Axis> merged;
   for (Axis axis : axes) {
@@ -53,11 +53,12 @@ std::vector<Axis> Merged(std::span<const Axis> axes) {
   return merged;
 }
 
-// Calls visit(from, to) with the offsets of two parts of `axis`, which has that part's size then.
+// Splits `axis` in two, and calls visit(from, to) with the offsets of each half. During each call,
+// `axis` has the size of that half.
 template <typename Visit>
 void ForEachHalf(Axis& axis, const Visit& visit) {
   const int64_t size = axis.size;
-  // A power of two, so that only the last part is ragged.
+  // The first half is a power of two, so that after repeated splits only the last has an odd size.
   const auto first = static_cast<int64_t>(std::bit_floor<uint64_t>(size - 1));
   axis.size = first;
   visit(0, 0);
@@ -66,9 +67,9 @@ void ForEachHalf(Axis& axis, const Visit& visit) {
   axis.size = size;
 }
 
-// Turns a square of one cache line a side, so that both sides move whole lines.
+// Transposes a square whose side is one cache line, so that reads and writes both move whole lines.
 template <size_t kUnit>
-void TurnSquare(const std::byte* in, int64_t in_pitch, std::byte* out, int64_t out_pitch) {
+void TransposeSquare(const std::byte* in, int64_t in_pitch, std::byte* out, int64_t out_pitch) {
   constexpr int kSide = kLineBytes / kUnit;
   std::byte square[kSide][kLineBytes];
   for (int row = 0; row < kSide; ++row) std::memcpy(square[row], in + row * in_pitch, kLineBytes);
@@ -84,15 +85,15 @@ void TurnSquare(const std::byte* in, int64_t in_pitch, std::byte* out, int64_t o
 template <size_t kUnit>
 void CopyGrid(const std::byte* in, std::byte* out, Axis rows, Axis columns) {
   constexpr int64_t kSide = kLineBytes / kUnit;
-  const bool turns = columns.from == kUnit && rows.to == kUnit;
+  const bool transposes = columns.from == kUnit && rows.to == kUnit;
   for (int64_t left = 0; left < columns.size; left += kSide) {
     for (int64_t top = 0; top < rows.size; top += kSide) {
       const std::byte* from = in + top * rows.from + left * columns.from;
       std::byte* to = out + top * rows.to + left * columns.to;
       const int64_t height = std::min(kSide, rows.size - top);
       const int64_t width = std::min(kSide, columns.size - left);
-      if (turns && height == kSide && width == kSide) {
-        TurnSquare<kUnit>(from, rows.from, to, columns.to);
+      if (transposes && height == kSide && width == kSide) {
+        TransposeSquare<kUnit>(from, rows.from, to, columns.to);
         continue;
       }
       for (int64_t row = 0; row < height; ++row, from += rows.from, to += rows.to) {
@@ -142,7 +143,8 @@ void GatherRange(Gatherer& gatherer, const Tensor& tensor, Box box, size_t axis,
   }
 }
 
-// A reshaped tensor's own Read() would run the conversion's kernels.
+// Gathers a reshaped tensor by itself, since that source's Read() would run the conversion's
+// kernels.
 void ReadSource(const Source& source, int64_t offset, int64_t length, std::byte* out) {
   const Tensor* flattened = FlattenedTensor(source);
   if (flattened == nullptr) return source.Read(offset, {out, static_cast<size_t>(length)});

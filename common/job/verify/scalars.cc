@@ -8,12 +8,13 @@
 #include <format>
 #include <limits>
 #include <mutex>
+#include <utility>
 #include <vector>
 
 namespace pdconv::verify {
 namespace {
 
-// The floating types that C++ lacks.
+// Describes a floating type of 8 or 16 bits, so that its values can be worked out from its bits.
 struct SmallFloat {
   enum class Specials { kIeee, kTopIsNaN, kMinusZeroIsNaN };
 
@@ -53,7 +54,7 @@ SmallFloat SmallFloatOf(DType dtype) {
 const float* ValuesOf(DType dtype) {
   static std::array<std::vector<float>, kDTypeCount> tables;
   static std::array<std::once_flag, kDTypeCount> filled;
-  const auto index = static_cast<size_t>(dtype);
+  const auto index = std::to_underlying(dtype);
   std::call_once(filled[index], [&] {
     for (int bits = 0; bits < 1 << (8 * ElementBytes(dtype)); ++bits) {
       tables[index].push_back(SmallFloatOf(dtype).ValueOf(bits));
@@ -82,7 +83,8 @@ uint16_t Nearest16(double value) {
   return sign | std::min((magnitude - kBiasChange + half) >> kDropped, kInfinity);
 }
 
-// An inexact result is made odd, so that the rounding that follows is the only one to count.
+// Rounding twice can give another result than rounding once. So the step to double rounds an
+// inexact value to an odd one, which can never turn it into a tie for the step to 16 bits.
 template <int kFractionBits>
 uint16_t Nearest16(long double value) {
   auto near = static_cast<double>(value);
@@ -160,7 +162,8 @@ void CastThrough(DType from, DType to, const std::byte* in, std::byte* out, int6
   }
 }
 
-// The commonest cast, without the detour through double. It is the top half of a float32, rounded.
+// This is the commonest cast, so it skips the step through double. A bfloat16 is the top half of a
+// float32, rounded.
 void CastToBFloat16(const std::byte* in, std::byte* out, int64_t count) {
   // The compiler turns a loop of a fixed length into vector code.
   std::array<int32_t, 256> wide{};

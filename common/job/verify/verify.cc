@@ -24,14 +24,14 @@ namespace {
 constexpr int kMaxListedDifferences = 1000;
 constexpr size_t kMaxListedBytes = 768 * kKiB;
 
-// All that is kept of an entry, so that both sides fit where one plan did.
-struct Named {
+// Only this much of each entry is held, so that both tables fit in the memory of one plan.
+struct NamedTensor {
   std::string name;
   Tensor tensor;
 };
 
-std::vector<Named> TakeTensors(std::vector<Entry> entries) {
-  std::vector<Named> tensors;
+std::vector<NamedTensor> TakeTensors(std::vector<Entry> entries) {
+  std::vector<NamedTensor> tensors;
   tensors.reserve(entries.size());
   for (Entry& entry : entries) tensors.push_back({std::move(entry.name), std::move(entry.tensor)});
   return tensors;
@@ -43,7 +43,7 @@ std::string FormatByContent(const std::string& path, Inputs& inputs) {
   return std::string(OutputFormatReadAs(found, HasSettings(path, kModelConfig, inputs)));
 }
 
-// Not beside the output, whose folder may be read-only.
+// The scratch file is not put beside the output, whose folder may be read-only.
 std::shared_ptr<Spool> MakeTemporarySpool() {
   const std::string folder = std::filesystem::temp_directory_path();
   std::string path = JoinPath(folder, "pdconv-XXXXXX");
@@ -59,15 +59,17 @@ class Verification {
       : request_(request),
         context_(context),
         inputs_(inputs),
-        output_files_(inputs.files(), &context.cancellation),
+        output_files_(MakeInputs(context, request.working_directory())),
         progress_(context.on_progress) {}
 
   v1::Report Run() {
     const auto start = std::chrono::steady_clock::now();
     CheckVerifyRequest(request_, context_.files);
     progress_.Begin(v1::Progress::PLANNING);
-    // One grant for both tables: a job that waited for a second could wait for itself.
+    // Both tables are made under one grant of memory. If the job held one and waited for a second,
+    // it could be waiting for itself.
     memory_ = context_.runtime.RunMetered(context_.cancellation, request_.input(), [&] {
+      ForgetEarlierAttempt();
       PlanExpected();
       ReadOutput();
       PairTensors();
@@ -81,6 +83,15 @@ class Verification {
   }
 
  private:
+  void ForgetEarlierAttempt() {
+    payloads_ = {};
+    names_.clear();
+    comparisons_.clear();
+    expected_.clear();
+    found_.clear();
+    listed_bytes_ = 0;
+  }
+
   void PlanExpected() {
     v1::Conversion conversion = request_;
     conversion.clear_emit_map();
@@ -103,11 +114,12 @@ class Verification {
   }
 
   void PairTensors() {
-    boost::unordered_flat_map<std::string_view, const Named*, std::hash<std::string_view>> unpaired;
+    boost::unordered_flat_map<std::string_view, const NamedTensor*, std::hash<std::string_view>>
+        unpaired;
     unpaired.reserve(found_.size());
-    for (const Named& entry : found_) unpaired.emplace(entry.name, &entry);
+    for (const NamedTensor& entry : found_) unpaired.emplace(entry.name, &entry);
     comparisons_.reserve(expected_.size());
-    for (const Named& entry : expected_) {
+    for (const NamedTensor& entry : expected_) {
       const auto partner = unpaired.find(entry.name);
       if (partner == unpaired.end()) {
         AddDifference(entry.name, "the output lacks it");
@@ -116,12 +128,12 @@ class Verification {
       Pair(entry, *partner->second);
       unpaired.erase(partner);
     }
-    for (const Named& entry : found_) {
+    for (const NamedTensor& entry : found_) {
       if (unpaired.contains(entry.name)) AddDifference(entry.name, "only the output has it");
     }
   }
 
-  void Pair(const Named& expected, const Named& found) {
+  void Pair(const NamedTensor& expected, const NamedTensor& found) {
     const Tensor& want = expected.tensor;
     const Tensor& have = found.tensor;
     if (have.element_count() != 0 && have.pieces().empty()) {
@@ -173,10 +185,10 @@ class Verification {
   Inputs& inputs_;
   Inputs output_files_;
   ProgressCounter progress_;
-  // Before what it accounts for, so that it is released last.
+  // This comes before the members that it accounts for, so that it is released after them.
   Runtime::PlanMemory memory_;
-  std::vector<Named> expected_;
-  std::vector<Named> found_;
+  std::vector<NamedTensor> expected_;
+  std::vector<NamedTensor> found_;
   bool has_shapes_ = true;
   std::vector<Comparison> comparisons_;
   std::vector<std::string_view> names_;

@@ -1,5 +1,7 @@
 #include "common/storage/inputs/inputs.h"
 
+#include <new>
+
 #include "common/base/sizes.h"
 #include "common/base/text.h"
 #include "common/storage/posix/input_file.h"
@@ -12,7 +14,13 @@ SourcePtr Inputs::Open(std::string_view path) {
     return in_order_[known->second];
   }
   const auto& file = in_order_.emplace_back(std::make_shared<InputFile>(files_, std::string(path)));
-  index_by_path_.emplace(file->path(), in_order_.size() - 1);
+  try {
+    index_by_path_.emplace(file->path(), in_order_.size() - 1);
+  } catch (const std::bad_alloc&) {
+    // A plan that ran out of memory starts again with these inputs, and must list each one once.
+    in_order_.pop_back();
+    throw;
+  }
   total_bytes_ += file->size();
   return file;
 }

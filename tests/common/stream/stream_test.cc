@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <gtest/gtest.h>
 
-#include "common/stream/seams.h"
+#include "common/stream/shared_blocks.h"
 #include "common/stream/windows.h"
 #include "tests/support/faulty_os.h"
 #include "tests/support/files.h"
@@ -48,12 +48,12 @@ TEST(Stream, BytesDependOnNeitherBudgetNorThreads) {
   }
 }
 
-// Fills and settles each window in turn, as the executor would. Counts the tiles in `tiles`.
+// Fills and writes each window in turn, as the executor would. Counts the tiles in `tiles`.
 std::string Assembled(const OutputFile& file, const WindowLimits& limits, int& tiles) {
   std::string written(RoundUp(file.size(), kBlockBytes), '?');
   uint64_t written_bytes = 0;
-  Seams seams(file.size());
-  ForEachWindow(file, limits, [&](const Window& window) {
+  SharedBlocks shared_blocks(file.size());
+  for (const Window& window : WindowsOf(file, limits)) {
     EXPECT_LE(window.buffer_bytes(), limits.large_bytes);
     tiles += window.run_count > 1 ? 1 : 0;
     std::vector<std::byte> buffer(window.buffer_bytes());
@@ -61,14 +61,14 @@ std::string Assembled(const OutputFile& file, const WindowLimits& limits, int& t
       for (const Fill& fill : fills) fill.CopyTo(buffer.data());
     }
     for (uint64_t run = 0; run < window.run_count; ++run) {
-      const auto [offset, bytes] = seams.Settle(
+      const auto [offset, bytes] = shared_blocks.Merge(
           window.file_offset + run * window.file_pitch,
           &buffer[window.buffer_offset() + run * window.buffer_pitch], window.run_bytes);
       EXPECT_EQ((bytes.data() - buffer.data()) % kBlockBytes, 0);
       std::memcpy(written.data() + offset, bytes.data(), bytes.size());
       written_bytes += bytes.size();
     }
-  });
+  }
   EXPECT_EQ(written_bytes, written.size());
   return written;
 }
@@ -115,6 +115,41 @@ TEST(Stream, WritesBufferedWhereDirectWritesAreRefused) {
   });
   EXPECT_TRUE(Streamed(file, executor) == BytesOf(file));
   EXPECT_GT(refused, 0);
+}
+
+// Zeros, which count how many of their bytes were asked for ahead of need.
+class PrefetchCounter final : public Source {
+ public:
+  uint64_t size() const override { return 8 * kMiB; }
+  void Read(uint64_t /*offset*/, std::span<std::byte> out) const override {
+    std::ranges::fill(out, std::byte{0});
+  }
+  void Prefetch(uint64_t /*offset*/, uint64_t length) const override { prefetched += length; }
+
+  mutable std::atomic<uint64_t> prefetched = 0;
+};
+
+TEST(Stream, ReadsAheadOfEveryTensorThatIsReadOutOfOrder) {
+  const auto source = std::make_shared<PrefetchCounter>();
+  const auto prefetched_mebibytes = [&](const Tensor& tensor) {
+    const OutputFile file{"", {{"", tensor}}};
+    for (const Window& window : WindowsOf(file, {.plain_bytes = kMiB, .large_bytes = 4 * kMiB})) {
+      if (window.read_ahead != nullptr) window.read_ahead->Prefetch([] {});
+    }
+    return CeilDiv(source->prefetched.exchange(0), kMiB);
+  };
+  const Tensor matrix = Tensor::Contiguous(source, DType::kFloat32, {2048, 1024});
+  const Tensor reshaped = matrix.Transpose().Reshape({512, 4096});
+  EXPECT_EQ(prefetched_mebibytes(matrix), 0);
+  EXPECT_EQ(prefetched_mebibytes(matrix.Transpose()), 8);
+  EXPECT_EQ(prefetched_mebibytes(reshaped), 8);
+  EXPECT_EQ(prefetched_mebibytes(reshaped.Transpose()), 8);
+  EXPECT_EQ(prefetched_mebibytes(reshaped.Slice(0, 0, 256)), 8);
+  EXPECT_EQ(prefetched_mebibytes(Tensor::Concat({reshaped, reshaped}, 0)), 16);
+
+  Executor executor(kMinExecutorBytes, 2);
+  Streamed({"", {{"", reshaped}}}, executor);
+  EXPECT_EQ(CeilDiv(source->prefetched.load(), kMiB), 8);
 }
 
 }  // namespace

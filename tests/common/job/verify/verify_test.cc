@@ -22,6 +22,33 @@ std::string RandomBytes(std::mt19937_64& random, size_t count) {
   return bytes;
 }
 
+// Sparse bits make ties. Small integers, and exponents near 1, give values that narrow types hold.
+uint64_t RandomElement(std::mt19937_64& random, DType dtype, int trial) {
+  if (trial == 0 || ElementBytes(dtype) == 1) return trial;
+  uint64_t bits = random();
+  for (int mask = 0; mask < trial % 2 * 2; ++mask) bits &= random();
+  if (trial % 4 == 3) return bits;
+  if (dtype == DType::kFloat32) return bits % (1 << 28) + 0x32000000;
+  if (dtype == DType::kFloat64) return (bits >> 7) + (0x3e4ULL << 52);
+  return IsFloating(dtype) ? bits : bits >> random() % 64;
+}
+
+// Casts all the elements in one call, so that the kernel's vector code runs.
+void ExpectTheSameCasts(const ElementOp& op, const std::vector<std::byte>& elements) {
+  const int64_t count = std::ssize(elements) / ElementBytes(op.from);
+  std::vector<std::byte> kernel(count * ElementBytes(op.to));
+  std::vector<std::byte> scalar(kernel.size());
+  Apply(op, elements.data(), kernel.data(), count);
+  verify::ApplyScalar(op, elements.data(), scalar.data(), count);
+  for (int64_t i = 0; i < count; ++i) {
+    const int64_t at = i * ElementBytes(op.to);
+    ASSERT_TRUE(verify::EqualButForNaNs(op.to, &kernel[at], &scalar[at]))
+        << Name(op.from) << " "
+        << verify::FormatElement(op.from, &elements[i * ElementBytes(op.from)]) << " to "
+        << Name(op.to);
+  }
+}
+
 // The kernels and the verification are written apart, so each is the other's oracle.
 TEST(VerifyScalars, CastAsTheKernelsDo) {
   std::mt19937_64 random(1);
@@ -29,24 +56,24 @@ TEST(VerifyScalars, CastAsTheKernelsDo) {
     for (const DType to : {DType::kFloat16, DType::kBFloat16, DType::kFloat32, DType::kFloat64,
                            DType::kInt32, DType::kUInt64, DType::kBool}) {
       const ElementOp op{ElementOp::Kind::kCast, static_cast<DType>(from), to};
-      for (int trial = 0; trial < 400 && op.from != to; ++trial) {
-        // Sparse bits make ties, and exponents near 1 keep a value within float16.
-        uint64_t bits = random();
-        for (int mask = 0; mask < trial % 2 * 2; ++mask) bits &= random();
-        if (op.from == DType::kFloat32 && trial % 4 < 3) bits = bits % (1 << 28) + 0x32000000;
-        if (op.from == DType::kFloat64 && trial % 4 < 3) bits = (bits >> 7) + (0x3e4ULL << 52);
+      if (op.from == to) continue;
+      // The kernel refuses a value that the new type cannot hold.
+      std::vector<std::byte> accepted;
+      for (int trial = 0; trial < 400; ++trial) {
+        const uint64_t bits = RandomElement(random, op.from, trial);
         const auto* in = reinterpret_cast<const std::byte*>(&bits);
         std::byte kernel[8] = {};
-        std::byte scalar[8] = {};
         try {
           Apply(op, in, kernel, 1);
         } catch (const Error&) {
           continue;
         }
-        verify::ApplyScalar(op, in, scalar, 1);
-        ASSERT_TRUE(verify::EqualButForNaNs(to, kernel, scalar))
-            << Name(op.from) << " " << verify::FormatElement(op.from, in) << " to " << Name(to);
+        accepted.insert(accepted.end(), in, in + ElementBytes(op.from));
       }
+      // Few random floats are whole numbers, but zero or one always is.
+      ASSERT_GE(std::ssize(accepted) / ElementBytes(op.from), IsFloating(to) ? 20 : 1)
+          << Name(op.from) << " to " << Name(to);
+      ExpectTheSameCasts(op, accepted);
     }
   }
 }

@@ -1,4 +1,4 @@
-#include "common/stream/seams.h"
+#include "common/stream/shared_blocks.h"
 
 #include <algorithm>
 #include <cstring>
@@ -7,7 +7,7 @@
 
 namespace pdconv {
 
-Seams::Blocks Seams::Settle(uint64_t offset, std::byte* run, uint64_t length) {
+SharedBlocks::Blocks SharedBlocks::Merge(uint64_t offset, std::byte* run, uint64_t length) {
   const uint64_t start = RoundDown(offset, kBlockBytes);
   std::byte* blocks = run - (offset - start);
   const uint64_t run_end = offset + length - start;
@@ -21,15 +21,15 @@ Seams::Blocks Seams::Settle(uint64_t offset, std::byte* run, uint64_t length) {
   return {start + begin, {blocks + begin, blocks + end}};
 }
 
-bool Seams::Complete(uint64_t offset, std::byte* block, uint64_t begin, uint64_t end) {
+bool SharedBlocks::Complete(uint64_t offset, std::byte* block, uint64_t begin, uint64_t end) {
   const uint64_t size = std::min(kBlockBytes, file_size_ - offset);
   if (end - begin < size) {
     const std::lock_guard lock(mutex_);
-    Seam& seam = open_[offset];
-    std::memcpy(&seam.bytes[begin], block + begin, end - begin);
-    seam.filled += end - begin;
-    if (seam.filled < size) return false;
-    std::memcpy(block, seam.bytes.data(), size);
+    PartialBlock& partial = open_[offset];
+    std::memcpy(&partial.bytes[begin], block + begin, end - begin);
+    partial.filled += end - begin;
+    if (partial.filled < size) return false;
+    std::memcpy(block, partial.bytes.data(), size);
     open_.erase(offset);
   }
   // The buffer's earlier contents must not reach the disk past the end of the file.
