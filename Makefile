@@ -9,8 +9,8 @@ export CTEST_PARALLEL_LEVEL := $(JOBS)
 export PDCONV_BUILD := $(abspath $(BUILD))
 export PDCONV_VENVS := $(abspath $(VENVS))
 
-.PHONY: build demo test soak lint interop sanitize fuzz bench deb wheel package kubernetes-test \
-        package-test configure
+.PHONY: build demo test soak lint interop sanitize fuzz bench race bench-programs deb wheel \
+        package kubernetes-test package-test configure
 
 build: configure
 	cmake --build $(BUILD) --target pdconv pdconvd
@@ -32,7 +32,7 @@ lint: build $(VENVS)/lint/.ready
 	@$(INSTALL_DEPS) lint
 	.ci/lint
 
-# TESTS='-k resnet' chooses some.
+# TESTS='-k resnet' chooses some of the tests.
 interop: build $(VENVS)/frameworks/.ready $(VENVS)/paddlenlp/.ready
 	$(VENVS)/frameworks/bin/pytest -q $(TESTS)
 
@@ -42,24 +42,29 @@ sanitize:
 	cmake --workflow address
 	cmake --workflow thread
 
-# FUZZERS='zip recipe' chooses some. Each runs for FUZZ_SECONDS.
+# FUZZERS='zip recipe' chooses some of the fuzzers. Each runs for FUZZ_SECONDS.
 FUZZ_SECONDS ?= 600
 fuzz:
 	@$(INSTALL_DEPS) build test sanitizers
 	cmake --workflow fuzz
 	/usr/bin/python3 tests/fuzz/run_fuzzers.py build/fuzz $(FUZZ_SECONDS) $(FUZZERS)
 
-# BENCHES='headline tall' chooses some. `huge` goes first, before kept inputs fill the disk.
+# BENCHES='headline tall' chooses some of the benchmarks. `huge` goes first, because the inputs of the
+# others stay on the disk and would leave it too little room.
 ALL_BENCHES := $(patsubst tests/bench/bench_%.py,%,$(sort $(wildcard tests/bench/bench_*.py)))
 BENCHES ?= huge $(filter-out huge,$(ALL_BENCHES))
-bench: build $(VENVS)/frameworks/.ready $(VENVS)/paddlenlp/.ready
+BENCH_PYTHON = PYTHONPATH=tests/bench:tests/interop:$(BUILD)/bench-site $(VENVS)/frameworks/bin/python
+bench: bench-programs $(VENVS)/paddlenlp/.ready
+	@for name in $(BENCHES); do $(BENCH_PYTHON) tests/bench/bench_$$name.py || exit; done
+
+# Races this build against the one in the folder OTHER_BUILD.
+race: bench-programs
+	$(BENCH_PYTHON) tests/bench/race_builds.py $(OTHER_BUILD)
+
+bench-programs: build $(VENVS)/frameworks/.ready
 	cmake --build $(BUILD) --target bench_programs
 	$(VENVS)/frameworks/bin/uv pip install -q --python $(VENVS)/frameworks/bin/python --no-deps \
 	  --reinstall --target $(BUILD)/bench-site client/python
-	@for name in $(BENCHES); do \
-	  PYTHONPATH=tests/bench:tests/interop:$(BUILD)/bench-site \
-	    $(VENVS)/frameworks/bin/python tests/bench/bench_$$name.py || exit; \
-	done
 
 package: deb wheel
 

@@ -24,7 +24,7 @@ constexpr const char* kFooter = R"(Examples:
 
 A flag wins over its environment variable. Variables for several values take commas.)";
 
-// Sets each flag's variable, and shows it in the help.
+// Gives each flag its environment variable, and names that variable in the help.
 void AddVariables(CLI::App& app) {
   for (CLI::Option* option : app.get_options()) {
     const std::string& name = option->get_lnames().front();
@@ -37,7 +37,8 @@ void AddList(CLI::App& app, const std::string& flag, std::vector<std::string>& v
              const std::string& type, const std::string& help) {
   const auto set = [&app, &values, flag](const std::vector<std::string>& given) {
     values = given;
-    // On the command line, a comma is part of the path.
+    // Commas separate the values in a variable, but on the command line a comma is part of the
+    // path.
     const char* variable = std::getenv(app.get_option(flag)->get_envname().c_str());
     if (variable != nullptr && given == std::vector<std::string>{variable}) {
       boost::split(values, given.front(), [](char c) { return c == ','; });

@@ -9,17 +9,19 @@
 
 namespace pdconv::server {
 
-// A message exists as network buffers, as an object, and once more to be checked or stored.
+// A message is in memory three times: in network buffers, as an object, and as the copy that is
+// checked or stored.
 inline constexpr uint64_t kMessageCopies = 3;
 
 // How much of --memory each of the daemon's own needs may take. The engine gets the rest.
 struct MemoryShares {
-  // What one of each costs, with room to spare.
+  // These are what one call, one watcher and one queued job cost, with room to spare. A queued
+  // job's figure includes the record of a transfer.
   static constexpr uint64_t kCallBytes = 128 * kKiB;
   static constexpr uint64_t kWatcherBytes = 32 * kKiB;
-  static constexpr uint64_t kQueuedJobBytes = kKiB;  // with the record of a transfer
+  static constexpr uint64_t kQueuedJobBytes = kKiB;
   static constexpr uint64_t kDatabaseBytes = 2 * kMiB;
-  // The program, its libraries and its threads.
+  // This covers the program, its libraries and the stacks of its threads.
   static constexpr uint64_t kCodeBytes = 32 * kMiB;
 
   explicit MemoryShares(const Settings& settings)
@@ -45,7 +47,7 @@ struct MemoryShares {
     return network() + running_requests + max_queue * kQueuedJobBytes + kDatabaseBytes;
   }
 
-  // What the shares are fractions of.
+  // The memory that is left after the code. Most shares are fractions of it.
   uint64_t spare;
   // Requests on their way from the network to the job store.
   uint64_t requests;
@@ -53,9 +55,9 @@ struct MemoryShares {
   uint64_t transfers;
   // Pages and pieces of listings in flight.
   uint64_t listings;
-  // gRPC's own state, about 64 KiB for each.
+  // gRPC's own state, which is about 64 KiB for each connection.
   uint64_t connections;
-  // The requests of running jobs. A queued job's is on disk.
+  // The requests of running jobs. The request of a queued job is only on disk.
   uint64_t running_requests;
   // The largest message that a caller may send.
   uint64_t max_request;

@@ -79,7 +79,8 @@ class Metrics::Figures : public prometheus::Collectable {
 };
 
 Metrics::Metrics() : figures_(std::make_shared<Figures>()) {
-  // A rate needs the zero before the first event.
+  // The counters exist from the start, since Prometheus sees no increase in one that first appears
+  // with a value above zero.
   for (const auto state : {v1::Job::SUCCEEDED, v1::Job::FAILED, v1::Job::CANCELLED}) {
     figures_->finished.Add(StateLabel(state));
   }

@@ -27,7 +27,8 @@ struct Settings {
   uint64_t memory = kGiB;
   int threads = 0;
   size_t large_jobs = 4;
-  size_t max_queue = 0;  // 0 means by the memory
+  // With 0, the limit follows from `memory`.
+  size_t max_queue = 0;
   uint64_t transfer_quota = 64 * kGiB;
   std::chrono::seconds keep_jobs = std::chrono::days(7);
   std::chrono::seconds keep_transfers = std::chrono::days(1);

@@ -16,12 +16,12 @@ class thread_pool;
 
 namespace pdconv::server {
 
-// Neither method may block.
+// Receives the states of one job, for a caller of WatchJob. Neither method may block.
 class JobSubscriber {
  public:
   virtual ~JobSubscriber() = default;
   virtual void Offer(std::shared_ptr<const v1::Job> job) = 0;
-  // No more will come.
+  // Says that no more states will come.
   virtual void Close(const grpc::Status& reason) = 0;
 };
 
@@ -33,11 +33,11 @@ class JobNotifier {
   explicit JobNotifier(JobStore& store);
   ~JobNotifier();
 
-  // Call it after the store has any change of state.
+  // Tells the job's subscribers of new progress, or of a new state that is already in the store.
   void Announce(v1::Job job);
   v1::Job WithProgress(v1::Job job);
 
-  // Offers the job now, and after each change.
+  // Offers the job to `watcher` now, and again after each change.
   void Watch(const std::string& id, const std::shared_ptr<JobSubscriber>& watcher);
   void Unwatch(const std::string& id, const std::shared_ptr<JobSubscriber>& watcher);
   // Closes every watcher, once it has had what was announced before.

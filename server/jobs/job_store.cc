@@ -4,7 +4,6 @@
 #include <google/protobuf/io/zero_copy_stream_impl_lite.h>
 
 #include <algorithm>
-#include <charconv>
 #include <format>
 #include <limits>
 
@@ -29,22 +28,19 @@ void RequireJob(Rows& rows, const std::string& id) {
 
 // A page token is the number of the first job on its page.
 int64_t PageStart(const std::string& token) {
-  int64_t number = std::numeric_limits<int64_t>::max();
-  const char* end = token.data() + token.size();
-  const auto parsed = std::from_chars(token.data(), end, number);
-  if (!token.empty() && (parsed.ec != std::errc() || parsed.ptr != end)) {
-    Fail(ErrorKind::kUsage, "{} is not the token of a page", Quote(token));
-  }
-  return number;
+  if (token.empty()) return std::numeric_limits<int64_t>::max();
+  const auto number = ParseInteger<int64_t>(token);
+  if (!number) Fail(ErrorKind::kUsage, "{} is not the token of a page", Quote(token));
+  return *number;
 }
 
-// The newest jobs in some states, up to a number. Each state's come from the index, so a filter
-// that few jobs pass never scans the history.
+// Returns the numbers of the newest `count` jobs in each state that the request asks for. There is
+// one query on the index for each state, so a filter that few jobs pass never scans the history.
 std::vector<int64_t> NewestNumbers(Connection& db, const v1::ListJobsRequest& request, int count) {
   const int64_t start = PageStart(request.page_token());
   std::vector<int64_t> numbers;
   for (int state = v1::Job::QUEUED; state <= v1::Job::State_MAX; ++state) {
-    if (!request.states().empty() && std::ranges::count(request.states(), state) == 0) continue;
+    if (!request.states().empty() && !std::ranges::contains(request.states(), state)) continue;
     Rows rows = db.Query(
         "SELECT number FROM jobs WHERE state = ? AND number <= ? ORDER BY number DESC LIMIT ?",
         state, start, count);
@@ -140,7 +136,7 @@ v1::ListJobsResponse JobStore::List(const v1::ListJobsRequest& request) {
   const int size =
       request.page_size() == 0 ? kDefaultPageSize : std::min(request.page_size(), kMaxPageSize);
   return database_.Read([&](Connection& db) {
-    // While this has a row, the queries below see one moment.
+    // While this query is open, it holds a read transaction, so those below all see the same data.
     Rows snapshot = db.Query("SELECT 1 FROM jobs LIMIT 1");
     snapshot.Next();
     v1::ListJobsResponse page;

@@ -11,14 +11,15 @@
 
 namespace pdconv::server {
 
-// Every job, on disk. A change is synced before its method returns. Any thread may call.
+// The record of every job, on disk. A change is synced before its method returns. Any thread may
+// call.
 class JobStore {
  public:
   // An unfinished job, as a worker needs it.
   struct Record {
     v1::Job job;
     bool cancel_requested = false;
-    // Set once a run has reached its commit point.
+    // This is set once an attempt has come as far as publishing its output.
     std::optional<v1::Report> report;
     uint64_t request_bytes = 0;
   };
@@ -38,7 +39,7 @@ class JobStore {
   std::optional<v1::Job> FindRepeat(const std::string& request_id, const PackedRequest& request);
   // Returns false, and stores nothing, if the request_id is taken.
   bool Add(const v1::Job& job, const PackedRequest& request);
-  // A finished job loses its request.
+  // Only JobLifecycle calls Add() and Update(). Update() deletes the request of a finished job.
   void Update(const v1::Job& job);
   void RequestCancel(const std::string& id);
   void NoteReport(const std::string& id, const v1::Report& report);
@@ -49,7 +50,7 @@ class JobStore {
   v1::Job Get(const std::string& id);
   v1::ListJobsResponse List(const v1::ListJobsRequest& request);
 
-  // Oldest first. The two methods below take these ids.
+  // Returns the oldest first. The two methods below take only the ids of unfinished jobs.
   std::vector<std::string> UnfinishedIds();
   Record GetRecord(const std::string& id);
   v1::SubmitJobRequest GetRequest(const std::string& id);

@@ -5,10 +5,10 @@
 
 namespace pdconv::server {
 
-// The 32 bytes of the digest.
+// Returns the 32 bytes of the digest.
 std::string Sha256(std::string_view bytes);
 
-// Takes a time that tells nothing of where the two differ.
+// Compares the two in a time that does not reveal where they differ.
 bool SameSecret(std::string_view left, std::string_view right);
 
 }  // namespace pdconv::server

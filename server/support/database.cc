@@ -46,7 +46,7 @@ int64_t SchemaVersion(const std::string& path) {
 }
 
 Connection OpenForWriting(const std::string& path) {
-  // SQLite gives its other files the mode of this one. A new file has no journal to recover.
+  // The file is made here, as a private one, because SQLite gives its other files the same mode.
   const bool is_new = StatusOf(OpenPrivateFile(path), path).size == 0;
   const int64_t version = is_new ? 0 : SchemaVersion(path);
   if (version > kSchemaVersion) {
@@ -54,7 +54,8 @@ Connection OpenForWriting(const std::string& path) {
            Quote(path), version, kSchemaVersion);
   }
   Connection connection(path, /*writable=*/true);
-  // With no journal for the switch itself, a kill leaves nothing that a reader cannot open.
+  // The switch to a write-ahead log is made without a journal. A kill could otherwise leave one
+  // behind, and a read-only connection cannot roll a journal back.
   if (is_new) connection.RunScript("PRAGMA journal_mode = OFF");
   connection.RunScript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL");
   if (version == 0) {
@@ -94,7 +95,8 @@ void Database::CommitUntilStopped(const std::stop_token& stop) {
 
 void Database::Commit(std::list<Change>& batch) {
   try {
-    if (writer_.in_transaction()) writer_.Run("ROLLBACK");  // the batch before this one failed
+    // A transaction is still open if the batch before this one failed.
+    if (writer_.in_transaction()) writer_.Run("ROLLBACK");
     writer_.Run("BEGIN IMMEDIATE");
     for (const Change& change : batch) (*change.apply)(writer_);
     writer_.Run("COMMIT");

@@ -31,19 +31,19 @@ void MemoryQuota::Reservation::ShrinkTo(uint64_t bytes) {
 
 void MemoryQuota::Take(uint64_t bytes, const Cancellation& cancellation) {
   std::unique_lock lock(mutex_);
-  const auto place = line_.emplace(line_.end());
-  const auto served = [&] { return place == line_.begin() && bytes <= free_; };
+  const auto place = waiting_.emplace(waiting_.end());
+  const auto served = [&] { return place == waiting_.begin() && bytes <= free_; };
   while (!served() && !cancellation.stopped()) {
     place->wait_for(lock, std::chrono::milliseconds(100));
   }
-  line_.erase(place);
+  waiting_.erase(place);
   WakeFirst();
   cancellation.Check();
   free_ -= bytes;
 }
 
 void MemoryQuota::WakeFirst() {
-  if (!line_.empty()) line_.front().notify_one();
+  if (!waiting_.empty()) waiting_.front().notify_one();
 }
 
 }  // namespace pdconv::server

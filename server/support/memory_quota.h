@@ -9,13 +9,15 @@
 
 namespace pdconv::server {
 
-// A number of bytes that threads borrow, first come first served.
+// A share of the daemon's memory, from which threads reserve what they are about to use. They are
+// served in the order in which they ask. Any thread may call.
 class MemoryQuota {
  public:
   class Reservation {
    public:
-    // Waits for its turn, or until `cancellation` stops it. One too large for the quota gets
-    // all of it. A small one is free, since each thread's own share covers that.
+    // Waits until `bytes` are free, and fails if `cancellation` stops it first. A request for more
+    // than the whole quota gets the whole quota. A small request is not counted, since the memory
+    // that is set aside for each call covers it.
     Reservation(MemoryQuota& quota, uint64_t bytes, const Cancellation& cancellation);
     Reservation(const Reservation&) = delete;
     Reservation& operator=(const Reservation&) = delete;
@@ -37,7 +39,7 @@ class MemoryQuota {
   const uint64_t capacity_;
   std::mutex mutex_;
   uint64_t free_;
-  std::list<std::condition_variable> line_;
+  std::list<std::condition_variable> waiting_;
 };
 
 }  // namespace pdconv::server

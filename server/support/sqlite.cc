@@ -49,7 +49,8 @@ Connection::Connection(std::string path, bool writable)
   const int result = sqlite3_open_v2(path_.c_str(), &handle, mode | SQLITE_OPEN_NOMUTEX, nullptr);
   handle_.reset(handle);
   Check(result);
-  RunScript("PRAGMA busy_timeout = 5000; PRAGMA cache_size = -1024");  // in ms and KiB
+  // The timeout is in milliseconds, and a negative cache size is in KiB.
+  RunScript("PRAGMA busy_timeout = 5000; PRAGMA cache_size = -1024");
 }
 
 void Connection::RunScript(const std::string& sql) {

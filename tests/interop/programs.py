@@ -29,10 +29,12 @@ class Daemon:
 
 
 @contextlib.contextmanager
-def running_daemon(*roots: Path, flags: tuple[str, ...] = ()) -> Iterator[Daemon]:
+def running_daemon(
+    *roots: Path, flags: tuple[str, ...] = (), build: Path = BUILD
+) -> Iterator[Daemon]:
     with tempfile.TemporaryDirectory() as home:
         address = f"unix:{home}/socket"
-        command = [str(PDCONVD), "--state", f"{home}/state", "--listen", address, *flags]
+        command = [f"{build}/bin/pdconvd", "--state", f"{home}/state", "--listen", address, *flags]
         process = subprocess.Popen(command + [f"--root={root}" for root in roots])
         try:
             health = [str(PDCONV), "health", "--server", address]
