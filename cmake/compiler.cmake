@@ -24,4 +24,6 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
 # Debian's Abseil includes <ciso646>, which answers with a #warning since C++20.
 add_compile_options(-Wno-cpp)
+# GCC 16 warns falsely about a std::generator when it inlines the operator new of its frame.
+add_compile_options(-Wno-mismatched-new-delete)
 add_link_options(LINKER:--as-needed)
