@@ -5,7 +5,11 @@
 // IWYU pragma: begin_exports
 #include "common/storage/bytes/checksum.h"
 #include "common/storage/posix/file_system.h"
+#include "common/storage/posix/file_walk.h"
 #include "common/storage/posix/folder.h"
+#include "common/storage/posix/input_file.h"
 #include "common/storage/posix/os.h"
 #include "common/storage/posix/paths.h"
+#include "common/storage/posix/store.h"
+#include "common/storage/publishing/sequential_io.h"
 // IWYU pragma: end_exports

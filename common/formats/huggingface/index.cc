@@ -4,6 +4,7 @@
 #include <charconv>
 #include <format>
 #include <map>
+#include <ranges>
 
 #include "common/base/text.h"
 #include "common/formats/containers/json/walk.h"
@@ -76,7 +77,7 @@ void CheckNoUnlistedShard(const WeightMap& map, const Input& index) {
 // Shards are looked for beside the index's path as it was given, without resolving links. In
 // Hugging Face's cache every file is a link into a folder of blobs, where the names are lost.
 std::string PathOfShard(const Input& index, const std::string& shard) {
-  std::string path = shard.starts_with('/') ? shard : JoinPath(ParentPath(index.path), shard);
+  std::string path = index.inputs.files().PathNamedIn(ParentPath(index.path), shard);
   if (!index.inputs.files().Status(path)) {
     Refuse("its shard {} is missing; finish the download, or copy all the files", Quote(shard));
   }
@@ -114,6 +115,8 @@ std::optional<Checkpoint> ReadIndex(const Input& input) {
   WeightMap map = ReadWeightMap(input.file, input.inputs);
   if (map.shards.empty()) Refuse("it has no tensors in a \"weight_map\"; fetch the index again");
   CheckNoUnlistedShard(map, input);
+  input.inputs.files().ExpectInputs(ParentPath(input.path),
+                                    std::views::keys(map.shards) | std::ranges::to<std::vector>());
   Checkpoint whole;
   whole.table.entries.reserve(map.tensors);
   for (auto& [name, listed] : map.shards) {

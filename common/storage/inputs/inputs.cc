@@ -13,7 +13,10 @@ SourcePtr Inputs::Open(std::string_view path) {
   if (const auto known = index_by_path_.find(path); known != index_by_path_.end()) {
     return in_order_[known->second];
   }
-  const auto& file = in_order_.emplace_back(std::make_shared<InputFile>(files_, std::string(path)));
+  Store* store = files_.StoreOf(path);
+  const auto& file = in_order_.emplace_back(
+      store != nullptr ? store->Open(path)
+                       : std::make_shared<InputFile>(files_, std::string(path)));
   try {
     index_by_path_.emplace(file->path(), in_order_.size() - 1);
   } catch (const std::bad_alloc&) {

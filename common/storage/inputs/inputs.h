@@ -14,7 +14,7 @@
 
 namespace pdconv {
 
-class InputFile;
+class OpenedFile;
 
 // Opens a job's input files and remembers them, so that the job can tell whether one changed and
 // never overwrites one. For one thread; the sources it returns are for any, and may outlive it.
@@ -63,7 +63,7 @@ class Inputs {
   const Cancellation* cancellation_;
   void (*wait_for_memory_)();
   SpoolMaker make_spool_;
-  std::vector<std::shared_ptr<const InputFile>> in_order_;
+  std::vector<std::shared_ptr<const OpenedFile>> in_order_;
   std::unordered_map<std::string_view, size_t> index_by_path_;
   uint64_t total_bytes_ = 0;
 };

@@ -20,6 +20,7 @@
 
 #include "common/base/error.h"
 #include "common/base/text.h"
+#include "common/storage/posix/store.h"
 
 namespace pdconv {
 namespace {
@@ -49,6 +50,12 @@ struct FileSystem::OpenRoot {
   bool writable = false;
 };
 
+struct FileSystem::Mount {
+  std::string prefix;
+  std::shared_ptr<Store> store;
+  std::shared_ptr<const Mount> next;
+};
+
 FileSystem::FileSystem(const std::vector<Root>& roots) : roots_(std::make_shared<Roots>()) {
   for (const Root& root : roots) *this = With(root);
 }
@@ -63,6 +70,19 @@ FileSystem FileSystem::With(const Root& root) const {
 
 FileSystem FileSystem::Without(std::string_view path) const {
   return WithBoundary({.path = FileSystem().Resolve(path)});
+}
+
+FileSystem FileSystem::Mounting(std::string prefix, std::shared_ptr<Store> store) const {
+  FileSystem changed = *this;
+  changed.mounts_ = std::make_shared<Mount>(std::move(prefix), std::move(store), mounts_);
+  return changed;
+}
+
+Store* FileSystem::StoreOf(std::string_view path) const {
+  for (const Mount* mount = mounts_.get(); mount != nullptr; mount = mount->next.get()) {
+    if (mount->prefix.empty() || IsWithin(path, mount->prefix)) return mount->store.get();
+  }
+  return nullptr;
 }
 
 FileSystem FileSystem::WithBoundary(OpenRoot root) const {
@@ -82,6 +102,10 @@ FileSystem FileSystem::At(std::string_view working_directory) const {
 }
 
 void FileSystem::CheckAccess(std::string_view path, Access access) const {
+  if (StoreOf(path) != nullptr) {
+    if (access == Access::kRead) return;
+    Fail(ErrorKind::kDenied, "{} can only be read; write somewhere else", Quote(path));
+  }
   if (roots_ != nullptr) RequireRoot(Resolve(path), path, access);
 }
 
@@ -92,6 +116,7 @@ Descriptor FileSystem::Open(std::string_view path, int flags, Access access) con
 }
 
 std::optional<FileStatus> FileSystem::Status(std::string_view path) const {
+  if (Store* store = StoreOf(path)) return store->Status(path);
   const auto file = TryOpen(path, O_PATH, Access::kRead);
   if (file) return StatusOf(*file, path);
   if (file.error() != ENOENT && file.error() != ENOTDIR) FailSystem(file.error(), "open", path);
@@ -101,16 +126,38 @@ std::optional<FileStatus> FileSystem::Status(std::string_view path) const {
 std::string FileSystem::ReadHead(std::string_view path, const FileStatus& status,
                                  uint64_t max_bytes) const {
   if (status.kind != FileKind::kFile) return "";
+  if (Store* store = StoreOf(path)) return store->ReadHead(path, max_bytes);
   std::string head(std::min(status.size, max_bytes), '\0');
   Open(path, O_RDONLY).Read(0, std::as_writable_bytes(std::span(head)), path);
   return head;
 }
 
 std::vector<std::string> FileSystem::List(std::string_view path) const {
+  if (Store* store = StoreOf(path)) return store->List(path);
   return ListFolder(Open(path, O_PATH | O_DIRECTORY), path);
 }
 
-std::string FileSystem::Resolve(std::string_view path) const { return Walk(path, nullptr); }
+std::string FileSystem::Resolve(std::string_view path) const {
+  if (Store* store = StoreOf(path)) return store->Resolve(path);
+  return Walk(path, nullptr);
+}
+
+std::string FileSystem::PathNamedIn(std::string_view folder, std::string_view name) const {
+  if (!name.starts_with('/')) return JoinPath(folder, name);
+  if (StoreOf(folder) != nullptr) {
+    Refuse("it needs {}, which is outside its folder; name that by a relative path", Quote(name));
+  }
+  return std::string(name);
+}
+
+void FileSystem::ExpectHeads(std::string_view folder, std::span<const std::string> names,
+                             uint64_t length) const {
+  if (Store* store = StoreOf(folder)) store->ExpectHeads(folder, names, length);
+}
+
+void FileSystem::ExpectInputs(std::string_view folder, std::span<const std::string> names) const {
+  if (Store* store = StoreOf(folder)) store->ExpectInputs(folder, names);
+}
 
 ErrnoOr<Descriptor> FileSystem::TryOpen(std::string_view path, int flags, Access access) const {
   if ((flags & O_PATH) == 0) flags |= O_NONBLOCK | O_NOCTTY;

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -35,6 +36,8 @@ struct FileStatus {
 
 enum class Access { kRead, kWrite };
 
+class Store;
+
 // The part of the file system that a job may reach. Every path that comes from a user or from
 // inside a file is opened through this class. It is cheap to copy, and any thread may call it.
 class FileSystem {
@@ -59,6 +62,12 @@ class FileSystem {
   FileSystem With(const Root& root) const;
   FileSystem Without(std::string_view path) const;
 
+  // The same reach, except that `prefix` and the paths below it are read from `store`. An empty
+  // prefix covers every path. Nothing in a store can be written, or opened as a descriptor.
+  FileSystem Mounting(std::string prefix, std::shared_ptr<Store> store) const;
+  // Null if `path` is on this machine's disk.
+  Store* StoreOf(std::string_view path) const;
+
   // Fails with kDenied if `path` is out of reach. It need not exist.
   void CheckAccess(std::string_view path, Access access) const;
   // Opens with open(2)'s `flags`. Never blocks on a FIFO.
@@ -73,8 +82,19 @@ class FileSystem {
   std::vector<std::string> List(std::string_view path) const;
   // Returns `path` as an absolute path with every link resolved. It need not exist.
   std::string Resolve(std::string_view path) const;
+  // Returns the path of the file that an index in `folder` calls `name`, which may be absolute. An
+  // absolute name in a store is refused, because it would lead to a file of this machine instead.
+  std::string PathNamedIn(std::string_view folder, std::string_view name) const;
+
+  // Hints that let a store ask for many files in `folder` at once, where each request is slow. The
+  // first says that ReadHead() will be called on those of `names` that are regular files. The
+  // second says that all of `names` will be opened as inputs.
+  void ExpectHeads(std::string_view folder, std::span<const std::string> names,
+                   uint64_t length) const;
+  void ExpectInputs(std::string_view folder, std::span<const std::string> names) const;
 
  private:
+  struct Mount;
   struct OpenRoot;
   using Roots = std::vector<std::shared_ptr<const OpenRoot>>;
 
@@ -93,6 +113,8 @@ class FileSystem {
 
   // The roots, with the innermost first. This is null if everything may be reached.
   std::shared_ptr<const Roots> roots_;
+  // The newest of a chain of mounts, or null.
+  std::shared_ptr<const Mount> mounts_;
   std::string working_directory_;
 };
 

@@ -62,15 +62,19 @@ class RecentInputs {
 
 }  // namespace
 
+void CheckIsRegularFile(const FileStatus& status, std::string_view path) {
+  if (status.kind == FileKind::kFolder) Refuse("{} is a folder; name a file", Quote(path));
+  if (status.kind != FileKind::kFile) {
+    Refuse("{} is a FIFO or a device, not a regular file; save its data to a file first",
+           Quote(path));
+  }
+}
+
 InputFile::InputFile(FileSystem files, std::string path)
     : files_(std::move(files)), path_(std::move(path)) {
   Descriptor file = files_.Open(path_, O_RDONLY);
   status_ = StatusOf(file, path_);
-  if (status_.kind == FileKind::kFolder) Refuse("{} is a folder; name a file", Quote(path_));
-  if (status_.kind != FileKind::kFile) {
-    Refuse("{} is a FIFO or a device, not a regular file; save its data to a file first",
-           Quote(path_));
-  }
+  CheckIsRegularFile(status_, path_);
   // On network and FUSE volumes, page faults are far slower than reads.
   mappable_ = status_.size >= kMinMappedBytes && IsOnLocalFileSystem(file);
   if (MayHoldAnotherInput()) {

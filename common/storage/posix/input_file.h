@@ -2,25 +2,24 @@
 
 #include <memory>
 #include <string>
+#include <string_view>
 
-#include "common/storage/bytes/source.h"
 #include "common/storage/posix/file_system.h"
+#include "common/storage/posix/store.h"
 
 namespace pdconv {
 
 // A regular file as a source. It stays open if the process has descriptors to spare. Otherwise it
 // is opened again whenever it is read, and the read fails with kRetry if the path then leads to a
 // different or changed file.
-class InputFile final : public Source {
+class InputFile final : public OpenedFile {
  public:
   InputFile(FileSystem files, std::string path);
   ~InputFile() override;
 
-  const std::string& path() const { return path_; }
-  // The file's status when it was first opened.
-  const FileStatus& status() const { return status_; }
-  // Fails with kRetry if the file has been written to since it was opened.
-  void CheckUnchanged() const;
+  const std::string& path() const override { return path_; }
+  const FileStatus& status() const override { return status_; }
+  void CheckUnchanged() const override;
 
   uint64_t size() const override { return status_.size; }
   void Read(uint64_t offset, std::span<std::byte> out) const override;
@@ -36,5 +35,8 @@ class InputFile final : public Source {
   Descriptor held_;
   bool mappable_ = false;
 };
+
+// Fails with kInvalid unless `status`, which is that of `path`, is a regular file's.
+void CheckIsRegularFile(const FileStatus& status, std::string_view path);
 
 }  // namespace pdconv

@@ -1,6 +1,7 @@
 #include "common/storage/publishing/staged_file.h"
 
 #include <fcntl.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>

@@ -12,8 +12,7 @@ namespace pdconv::dcp {
 namespace {
 
 Tensor ReadChunk(const Chunk& chunk, const Input& folder) {
-  const std::string path =
-      chunk.file.starts_with('/') ? chunk.file : JoinPath(folder.path, chunk.file);
+  const std::string path = folder.inputs.files().PathNamedIn(folder.path, chunk.file);
   if (chunk.file.empty()) Refuse("the metadata has no place for one of its chunks; save it again");
   return WithContext(
       [&] { return Quote(chunk.file); },
