@@ -1,25 +1,12 @@
 #include "client/arguments/flag_values.h"
 
-#include <algorithm>
 #include <optional>
 
 #include "common/base/error.h"
 #include "common/base/text.h"
-#include "common/job/files.h"
-#include "common/mapping/mapping.h"
+#include "common/job/request_paths.h"
 
 namespace pdconv::client {
-namespace {
-
-bool NamesRecipeFile(const std::string& text) {
-  if (LooksLikeRecipeFile(text)) return true;
-  // A model's folder or a stray file must not hide the built-in recipe of the same name.
-  const std::optional<FileStatus> status = FileSystem().Status(text);
-  return status && status->kind == FileKind::kFile &&
-         std::ranges::count(BuiltinRecipes(), text, &BuiltinRecipe::name) == 0;
-}
-
-}  // namespace
 
 void SetRecipe(v1::Mapping& mapping, const std::string& text) {
   if (text.empty()) Fail(ErrorKind::kUsage, "the name is empty");

@@ -22,14 +22,14 @@ class Backend {
   virtual v1::Report Convert(const v1::Conversion& conversion) = 0;
   virtual v1::Report Verify(const v1::Conversion& conversion) = 0;
 
-  // Their names and purposes.
+  // Lists the names and purposes of the built-in recipes.
   virtual v1::ListRecipesResponse ListRecipes() = 0;
   // Fails with kUsage on an unknown name.
   virtual v1::Recipe GetRecipe(const std::string& name) = 0;
 };
 
-// The daemon, if one is named. Once `stop` is stopped, work is cancelled. `session` must outlive
-// the result.
+// Returns the daemon's backend if a daemon is named, and otherwise the local one. Once `stop` is
+// stopped, work is cancelled. `session` must outlive the result.
 std::unique_ptr<Backend> OpenBackend(Session& session, const std::stop_token& stop);
 
 }  // namespace pdconv::client

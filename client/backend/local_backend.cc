@@ -24,10 +24,6 @@ void LocalBackend::Inspect(const v1::Inspection& inspection, const ListingSink& 
   Run([&](const JobContext& context) { pdconv::Inspect(inspection, context, sink); });
 }
 
-void LocalBackend::InspectTarget(const std::string& path, const ListingSink& sink) {
-  Run([&](const JobContext& context) { pdconv::InspectTarget(path, context, sink); });
-}
-
 void LocalBackend::DryRun(const v1::Conversion& conversion, const ListingSink& sink) {
   Run([&](const JobContext& context) { pdconv::DryRun(conversion, context, sink); });
 }

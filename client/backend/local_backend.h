@@ -19,8 +19,6 @@ class LocalBackend final : public Backend {
   v1::ListRecipesResponse ListRecipes() override { return pdconv::ListRecipes(); }
   v1::Recipe GetRecipe(const std::string& name) override { return pdconv::GetRecipe(name); }
 
-  void InspectTarget(const std::string& path, const ListingSink& sink);
-
  private:
   template <typename Work>
   auto Run(const Work& work);

@@ -7,12 +7,12 @@
 
 #include "client/commands/commands.h"
 #include "client/remote/download.h"
-#include "client/remote/local_inputs.h"
 #include "client/terminal/json.h"
 #include "client/terminal/output.h"
 #include "client/terminal/report.h"
 #include "common/base/sizes.h"
 #include "common/base/text.h"
+#include "common/job/received_output.h"
 
 namespace pdconv::client {
 namespace {
@@ -113,7 +113,7 @@ int RunJobsShow(Session& session) {
 int RunJobsWait(Session& session) {
   const Options& options = session.options;
   const bool downloads = !options.conversion.output().empty();
-  if (downloads) CheckDownloadable(options.conversion);
+  if (downloads) CheckCanReceive(options.conversion);
   Daemon daemon(session, session.signals.any);
   v1::Job job;
   try {
@@ -125,12 +125,7 @@ int RunJobsWait(Session& session) {
   }
   v1::Report report = ReportOf(job);
   if (downloads) {
-    v1::Conversion local = options.conversion;
-    // The job records only the name of its input, and none of its other files. A relative name is
-    // taken to start at our working directory.
-    local.set_input(report.input());
-    CheckApartFromLocalInputs(local, /*transfers=*/true, session);
-    Download(job, local, daemon, session.progress);
+    Download(job, options.conversion, daemon, session.progress);
     report.set_output(options.conversion.output());
   }
   return PrintJobReport(job, report, options.json);

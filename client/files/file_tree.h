@@ -1,6 +1,6 @@
 #pragma once
 
-#include <functional>
+#include <generator>
 #include <string>
 #include <vector>
 
@@ -8,18 +8,15 @@
 
 namespace pdconv::client {
 
-using FileVisitor = std::function<void(const std::string& path, const FileStatus&)>;
-
-// Visits `path` if it is a file, or else the files below it, in order of name. Follows links, and
-// passes over pdconv's own staging and receipts, and whatever vanishes meanwhile.
-void ForEachFile(const std::string& path, const FileVisitor& visit);
+// As WalkFiles(), but without the staging folders and receipts that pdconv puts beside its outputs.
+std::generator<WalkedFile> FilesAt(std::string path);
 
 bool IsRegularFile(const std::string& path);
 
-// Whether `path` is known not to exist, as against being out of reach.
+// Whether `path` is known not to exist. That is false of a path that cannot be examined.
 bool IsAbsent(const std::string& path);
 
-// The names in a folder, sorted. None if it is not there, or is no folder.
+// The names in a folder, sorted. There are none if it is missing or is not a folder.
 std::vector<std::string> NamesIn(const std::string& folder);
 
 }  // namespace pdconv::client

@@ -47,14 +47,14 @@ std::shared_ptr<grpc::ChannelCredentials> CredentialsFor(const std::string& addr
 std::shared_ptr<grpc::ChannelInterface> Connect(const std::string& address,
                                                 const ServerOptions& options) {
   CheckAddress(address);
-  // gRPC logs each failed attempt, and its reason comes back in the call's status anyway.
+  // gRPC would log each failed attempt to connect, though the reason is also in the call's status.
   if (std::getenv("GRPC_VERBOSITY") == nullptr) gpr_set_log_function([](gpr_log_func_args*) {});
 
   grpc::ChannelArguments arguments;
   arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, static_cast<int>(rpc::kKeepaliveTime.count()));
   arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, static_cast<int>(rpc::kKeepaliveTimeout.count()));
   arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
-  // Or a new channel would inherit the back-off of the one that it replaces.
+  // With gRPC's shared pool, a new channel would inherit the back-off of the one that it replaces.
   arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
   // $http_proxy must not carry a token meant for loopback off this machine.
   if (rpc::IsLocalAddress(address)) arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);

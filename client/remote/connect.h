@@ -11,8 +11,8 @@ class ChannelInterface;
 
 namespace pdconv::client {
 
-// A channel that connects on first use. It has TLS if the options ask for it, and beyond this
-// machine unless they forbid it.
+// Returns a channel that connects on first use. It uses TLS if the options ask for that. For an
+// address on another machine, it also uses TLS unless the options forbid it.
 std::shared_ptr<grpc::ChannelInterface> Connect(const std::string& address,
                                                 const ServerOptions& options);
 

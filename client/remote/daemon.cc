@@ -36,7 +36,7 @@ v1::JobRequest RequestFor(const std::string& job_id) {
 
 }  // namespace
 
-// One connection, and the three shapes of call.
+// One connection to the daemon, with a method for each shape of call.
 class Daemon::Channel {
  public:
   explicit Channel(const Daemon& daemon)
@@ -81,24 +81,49 @@ class Daemon::Channel {
     CheckStream(reader->Finish());
   }
 
-  v1::Upload WriteUpload(const std::string& id, const std::function<bool(v1::Chunk&)>& next) {
+  v1::Upload WriteUpload(const std::function<void(const WriteChunk&)>& send) {
     grpc::ClientContext context;
     Authorize(context);
     const std::stop_callback cancel(daemon_.stop_, [&] { context.TryCancel(); });
     v1::Upload upload;
     const auto writer = stub_.WriteUpload(&context, &upload);
-    v1::WriteUploadRequest request;
-    request.set_upload_id(id);
-    while (next(*request.mutable_chunk()) && writer->Write(request)) request.clear_upload_id();
+    send([&](const v1::WriteUploadRequest& request) { return writer->Write(request); });
     writer->WritesDone();
     const grpc::Status status = writer->Finish();
-    // After a break the daemon may still hold the old stream, or a chunk was damaged on the way.
+    // Both are worth another try. After a break the daemon may still hold the old stream open, and
+    // a chunk may have been damaged on the way.
     if (status.error_code() == grpc::ABORTED || status.error_code() == grpc::DATA_LOSS) {
       has_answered_ = false;
       throw DaemonAway("the upload was interrupted: " + status.error_message());
     }
     CheckStream(status);
     return upload;
+  }
+
+  OfferOutcome OfferFiles(const v1::Offer& offer, const Answerer& answer) {
+    grpc::ClientContext context;
+    Authorize(context);
+    const std::stop_callback cancel(daemon_.stop_, [&] { context.TryCancel(); });
+    const auto stream = stub_.OfferFiles(&context);
+    v1::OfferRequest request;
+    *request.mutable_offer() = offer;
+    // A write fails once the daemon has ended the call. The reason is then still to be read.
+    bool is_open = stream->Write(request);
+    OfferOutcome outcome;
+    for (v1::OfferResponse response; stream->Read(&response);) {
+      has_answered_ = true;
+      if (response.has_failure()) throw rpc::FromFailure(response.failure());
+      if (response.has_result()) outcome.result = response.result();
+      outcome.inputs.append_range(response.inputs().inputs());
+      for (const v1::FileQuestion& question : response.questions().questions()) {
+        for (v1::FileAnswer&& part : answer(question)) {
+          *request.mutable_answer() = std::move(part);
+          is_open = is_open && stream->Write(request);
+        }
+      }
+    }
+    CheckStream(stream->Finish());
+    return outcome;
   }
 
  private:
@@ -115,7 +140,10 @@ class Daemon::Channel {
     switch (status.error_code()) {
       case grpc::OK:
         return;
-      case grpc::CANCELLED:  // Not by this end, so by a daemon that is shutting down.
+      case grpc::UNIMPLEMENTED:
+        Refuse("the daemon at {} is older than this pdconv; upgrade it", Quote(daemon_.address_));
+      // This end did not cancel the call, so the daemon did, most likely because it is stopping.
+      case grpc::CANCELLED:
       case grpc::DEADLINE_EXCEEDED:
       case grpc::UNAVAILABLE:
         if (status.error_message().starts_with(rpc::kBusyText)) {
@@ -155,10 +183,10 @@ void Daemon::Persist(const std::function<void()>& work) {
       return work();
     } catch (const DaemonAway& away) {
       const bool is_busy = dynamic_cast<const DaemonBusy*>(&away) != nullptr;
-      // A busy daemon still answers small calls, which must not renew the patience.
+      // A busy daemon still answers small calls. That must not restart the time for giving up.
       const bool is_new_outage = !lost || (channel_->has_answered() && !is_busy);
       if (is_new_outage) lost = Clock::now();
-      // A failed channel backs off for longer and longer; a new one tries at once.
+      // A channel that has failed waits longer before each attempt, but a new one tries at once.
       channel_ = std::make_unique<Channel>(*this);
       if (!has_answered_ || Clock::now() - *lost >= patience) throw;
       if (is_new_outage) {
@@ -234,13 +262,16 @@ v1::Recipe Daemon::GetRecipe(const std::string& name) {
   return channel_->Ask(&Stub::GetRecipe, request);
 }
 
+Daemon::OfferOutcome Daemon::OfferFiles(const v1::Offer& offer, const Answerer& answer) {
+  return channel_->OfferFiles(offer, answer);
+}
+
 v1::Upload Daemon::StartUpload(const v1::StartUploadRequest& request) {
   return channel_->Ask(&Stub::StartUpload, request);
 }
 
-v1::Upload Daemon::WriteUpload(const std::string& upload_id,
-                               const std::function<bool(v1::Chunk&)>& next) {
-  return channel_->WriteUpload(upload_id, next);
+v1::Upload Daemon::WriteUpload(const std::function<void(const WriteChunk&)>& send) {
+  return channel_->WriteUpload(send);
 }
 
 void Daemon::DeleteUpload(const std::string& upload_id) {
@@ -252,6 +283,13 @@ void Daemon::DeleteUpload(const std::string& upload_id) {
 void Daemon::Download(const v1::DownloadRequest& request,
                       const std::function<void(const v1::DownloadResponse&)>& on_piece) {
   channel_->Read(&Stub::Download, request, on_piece);
+}
+
+v1::JobInputs Daemon::ListJobInputs(const std::string& job_id) {
+  v1::JobInputs all;
+  channel_->Read(&Stub::ListJobInputs, RequestFor(job_id),
+                 [&](const v1::JobInputs& some) { all.MergeFrom(some); });
+  return all;
 }
 
 void Daemon::DeleteDownload(const std::string& job_id) {

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <functional>
+#include <generator>
 #include <memory>
 #include <stop_token>
 #include <string>
+#include <vector>
 
 #include "client/session/session.h"
 #include "common/job/jobs.h"
@@ -17,7 +19,8 @@ class DaemonAway : public Error {
   explicit DaemonAway(const std::string& message) : Error(ErrorKind::kRetry, message) {}
 };
 
-// The calls of converter.proto, blocking, with failures thrown as Error. For one thread.
+// Makes the calls of converter.proto. Each blocks, and throws a failure as an Error. For one
+// thread.
 class Daemon {
  public:
   // Connects at the first call, to the default socket if no address was given. Once `stop` is
@@ -41,18 +44,28 @@ class Daemon {
   v1::ListJobsResponse ListJobs(const v1::ListJobsRequest& request);
   void WatchJob(const std::string& job_id, const std::function<void(const v1::Job&)>& on_change);
 
-  // These two persist, until a part of the listing has been passed on.
+  // These two wait for a daemon that is away, as Persist() does, but only until the first part of
+  // the listing has gone to `sink`.
   void Inspect(const v1::Inspection& inspection, const ListingSink& sink);
   void DryRun(const v1::Conversion& conversion, const ListingSink& sink);
   v1::ListRecipesResponse ListRecipes();
   v1::Recipe GetRecipe(const std::string& name);
 
+  using Answerer = std::function<std::generator<v1::FileAnswer>(const v1::FileQuestion&)>;
+  struct OfferOutcome {
+    std::vector<v1::OfferedInput> inputs;
+    v1::OfferResult result;
+  };
+  OfferOutcome OfferFiles(const v1::Offer& offer, const Answerer& answer);
+
   v1::Upload StartUpload(const v1::StartUploadRequest& request);
-  // Sends what `next` fills in, until it returns false.
-  v1::Upload WriteUpload(const std::string& upload_id, const std::function<bool(v1::Chunk&)>& next);
+  // `send` writes the chunks with the function that it is given, and stops if that returns false.
+  using WriteChunk = std::function<bool(const v1::WriteUploadRequest&)>;
+  v1::Upload WriteUpload(const std::function<void(const WriteChunk&)>& send);
   void Download(const v1::DownloadRequest& request,
                 const std::function<void(const v1::DownloadResponse&)>& on_piece);
-  // Neither fails: by then the work is done, and transfers expire anyway.
+  v1::JobInputs ListJobInputs(const std::string& job_id);
+  // These two ignore any failure, because the work is done by then and transfers expire anyway.
   void DeleteUpload(const std::string& upload_id);
   void DeleteDownload(const std::string& job_id);
 

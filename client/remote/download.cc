@@ -1,13 +1,15 @@
 #include "client/remote/download.h"
 
 #include <chrono>
+#include <filesystem>
 #include <optional>
+#include <system_error>
+#include <vector>
 
-#include "client/remote/arrival.h"
+#include "client/files/file_tree.h"
 #include "common/base/text.h"
 #include "common/job/files.h"
-#include "common/job/map_file.h"
-#include "common/storage/publishing/destination.h"
+#include "common/job/received_output.h"
 
 namespace pdconv::client {
 namespace {
@@ -45,19 +47,40 @@ class DownloadCursor {
   bool is_complete_ = false;
 };
 
-// Returns whether all that the daemon holds was kept: a map may not be wanted.
+// The job may have been submitted by another command, from another folder or machine. So each of
+// its inputs is looked for both where the job's request started and where this command does.
+void CheckApartFromJobInputs(const v1::Job& job, const v1::Conversion& local, Daemon& daemon) {
+  if (IsAbsent(local.output()) && (local.emit_map().empty() || IsAbsent(local.emit_map()))) return;
+  v1::JobInputs inputs;
+  daemon.Persist([&] { inputs = daemon.ListJobInputs(job.id()); });
+  std::vector<std::string> paths;
+  for (const std::filesystem::path start : {std::string(), inputs.working_directory()}) {
+    for (const std::string& input : inputs.paths()) {
+      const std::string path = start / input;
+      std::error_code unreachable;
+      if (!std::filesystem::is_directory(path, unreachable)) {
+        paths.push_back(path);
+        continue;
+      }
+      for (const WalkedFile& file : FilesAt(path)) paths.push_back(file.path);
+    }
+  }
+  CheckApartFromInputs(local, paths);
+}
+
+// Returns false if the download also has a map that `local` does not ask for.
 bool Fetch(const v1::Job& job, const v1::Conversion& local, Daemon& daemon, ProgressBar& progress) {
   const auto started = std::chrono::steady_clock::now();
-  Arrival output(job.report().output(), local.output(), local.overwrite());
-  std::optional<Arrival> map;
-  bool kept_all = true;
+  ReceivedOutput output(job.report().output(), local.output(), local.overwrite());
+  std::optional<ReceivedOutput> map;
+  bool wanted_all = true;
   DownloadCursor cursor(job.id());
   const auto store = [&](const v1::DownloadResponse& piece) {
     cursor.Advance(piece);
     progress.Update("downloading", cursor.received(), piece.size());
-    if (output.Owns(piece.chunk().path())) return output.Store(piece);
-    kept_all = !local.emit_map().empty();
-    if (!kept_all) return;
+    if (output.Contains(piece.chunk().path())) return output.Store(piece);
+    wanted_all = !local.emit_map().empty();
+    if (!wanted_all) return;
     if (!map) map.emplace(piece.chunk().path(), local.emit_map(), local.overwrite());
     map->Store(piece);
   };
@@ -69,35 +92,23 @@ bool Fetch(const v1::Job& job, const v1::Conversion& local, Daemon& daemon, Prog
   output.Publish([&] { daemon.CheckNotStopped(); });
   if (map) map->Publish([] {});
   progress.Finish("downloaded", cursor.received(), started);
-  return kept_all;
+  return wanted_all;
 }
 
 }  // namespace
 
-void CheckDownloadable(const v1::Conversion& local) {
-  CheckMapIsApartFromOutput(local, FileSystem());
-  for (const std::string& path : {local.output(), local.emit_map()}) {
-    if (path.empty()) continue;
-    const Destination destination(FileSystem(), path);
-    // Only the daemon knows yet whether the output is a folder, so take it to be like what is
-    // there.
-    if (const std::optional<FileStatus> status = FileSystem().Status(path)) {
-      destination.CheckReplaceable(status->kind == FileKind::kFolder, local.overwrite());
-    }
-  }
-}
-
 void Download(const v1::Job& job, const v1::Conversion& local, Daemon& daemon,
               ProgressBar& progress) {
-  bool kept_all = false;
+  bool wanted_all = false;
   try {
-    kept_all = Fetch(job, local, daemon, progress);
+    CheckApartFromJobInputs(job, local, daemon);
+    wanted_all = Fetch(job, local, daemon, progress);
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::kRetry && error.kind() != ErrorKind::kCancelled) throw;
     Fail(error.kind(), "{}\nthe daemon keeps the result for now: pdconv jobs wait {} -o {}",
          error.what(), ShellWord(job.id()), ShellWord(local.output()));
   }
-  if (kept_all) daemon.DeleteDownload(job.id());
+  if (wanted_all) daemon.DeleteDownload(job.id());
 }
 
 }  // namespace pdconv::client

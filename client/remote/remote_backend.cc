@@ -2,32 +2,32 @@
 
 #include "client/remote/download.h"
 #include "client/remote/job_control.h"
-#include "client/remote/shipment.h"
+#include "client/remote/remote_request.h"
 #include "common/base/random_id.h"
 
 namespace pdconv::client {
 
 void RemoteBackend::Inspect(const v1::Inspection& inspection, const ListingSink& sink) {
-  Shipment shipment(session_, daemon_);
-  daemon_.Inspect(shipment.Prepare(inspection), sink);
-  shipment.Release();
+  RemoteRequest remote(session_, daemon_);
+  daemon_.Inspect(remote.Prepare(inspection), sink);
+  remote.ReleaseUploads();
 }
 
 void RemoteBackend::DryRun(const v1::Conversion& conversion, const ListingSink& sink) {
   if (session_.options.download && !conversion.emit_map().empty()) {
     Fail(ErrorKind::kUsage, "a dry run downloads nothing; leave out --dry-run or --emit-map");
   }
-  // The uploads stay, for the conversion that is likely to follow.
-  daemon_.DryRun(Shipment(session_, daemon_).Prepare(conversion), sink);
+  // The uploads are not released, because the real conversion is likely to follow.
+  daemon_.DryRun(RemoteRequest(session_, daemon_).Prepare(conversion), sink);
 }
 
 v1::Report RemoteBackend::Convert(const v1::Conversion& conversion) {
-  Shipment shipment(session_, daemon_);
+  RemoteRequest remote(session_, daemon_);
   v1::SubmitJobRequest request;
-  *request.mutable_convert() = shipment.Prepare(conversion);
+  *request.mutable_convert() = remote.Prepare(conversion);
   const v1::Job job = Run(request);
   v1::Report report = ReportOf(job);
-  shipment.Release();
+  remote.ReleaseUploads();
   session_.progress.Finish("converted", report);
   report.set_input(conversion.input());
   report.set_output(conversion.output());
@@ -36,11 +36,11 @@ v1::Report RemoteBackend::Convert(const v1::Conversion& conversion) {
 }
 
 v1::Report RemoteBackend::Verify(const v1::Conversion& conversion) {
-  Shipment shipment(session_, daemon_);
+  RemoteRequest remote(session_, daemon_);
   v1::SubmitJobRequest request;
-  *request.mutable_verify() = shipment.PrepareVerification(conversion);
+  *request.mutable_verify() = remote.PrepareVerification(conversion);
   v1::Report report = ReportOf(Run(request));
-  shipment.Release();
+  remote.ReleaseUploads();
   session_.progress.Finish("compared", report);
   report.set_input(conversion.input());
   report.set_output(conversion.output());
@@ -48,11 +48,11 @@ v1::Report RemoteBackend::Verify(const v1::Conversion& conversion) {
 }
 
 v1::Job RemoteBackend::Detach(const v1::Conversion& conversion) {
-  Shipment shipment(session_, daemon_);
+  RemoteRequest remote(session_, daemon_);
   v1::SubmitJobRequest request;
-  *request.mutable_convert() = shipment.Prepare(conversion);
+  *request.mutable_convert() = remote.Prepare(conversion);
   v1::Job job = Submit(std::move(request));
-  shipment.Release();
+  remote.ReleaseUploads();
   return job;
 }
 

@@ -5,7 +5,7 @@
 
 namespace pdconv::client {
 
-// Has a daemon do the work.
+// The backend that has a daemon do the work.
 class RemoteBackend final : public Backend {
  public:
   RemoteBackend(Session& session, const std::stop_token& stop)
@@ -23,7 +23,7 @@ class RemoteBackend final : public Backend {
 
  private:
   v1::Job Submit(v1::SubmitJobRequest request);
-  // Runs a job to its end, which a signal brings forward.
+  // Submits a job and waits for its end. A signal cancels the job.
   v1::Job Run(const v1::SubmitJobRequest& request);
 
   Session& session_;

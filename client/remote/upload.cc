@@ -1,8 +1,11 @@
 #include "client/remote/upload.h"
 
-#include <boost/container_hash/hash.hpp>
+#include <algorithm>
 #include <chrono>
-#include <format>
+#include <generator>
+#include <memory>
+#include <utility>
+#include <vector>
 
 #include "common/base/random_id.h"
 #include "common/job/files.h"
@@ -11,101 +14,98 @@
 namespace pdconv::client {
 namespace {
 
-// Cuts a parcel into chunks, from its start.
-class ChunkReader {
- public:
-  explicit ChunkReader(const Parcel& parcel) : files_(parcel.files) {}
-
-  uint64_t bytes_read() const { return bytes_read_; }
-
-  // Returns false at the end.
-  bool Next(v1::Chunk& chunk, uint64_t most = rpc::kMaxChunkBytes) {
-    if (file_index_ == files_.size()) return false;
-    const Parcel::File& file = files_[file_index_];
-    const uint64_t size = file.bytes->size();
-    chunk.mutable_position()->set_file_index(file_index_);
-    chunk.mutable_position()->set_offset(offset_);
-    chunk.set_path(file.path);
-    chunk.set_file_size(size);
-    chunk.mutable_data()->resize(std::min(most, size - offset_));
-    const auto data = std::as_writable_bytes(std::span(*chunk.mutable_data()));
-    file.bytes->Read(offset_, data);
-    crc32_ = Crc32(crc32_, data);
-    chunk.set_crc32(crc32_);
-    bytes_read_ += data.size();
-    offset_ += data.size();
-    if (offset_ == size) {
-      ++file_index_;
-      offset_ = 0;
-    }
-    return true;
-  }
-
-  // Reads past what the daemon holds, and returns whether that is these very bytes.
-  bool SkipHeld(const v1::Upload& held, const std::function<void()>& on_chunk) {
-    const v1::Position& next = held.next();
-    for (v1::Chunk chunk;
-         std::pair(file_index_, offset_) < std::pair(next.file_index(), next.offset());) {
-      const uint64_t left =
-          file_index_ == next.file_index() ? next.offset() - offset_ : rpc::kMaxChunkBytes;
-      if (!Next(chunk, std::min<uint64_t>(left, rpc::kMaxChunkBytes))) return false;
-      on_chunk();
-    }
-    return bytes_read_ == held.committed_bytes() && crc32_ == held.crc32();
-  }
-
- private:
-  const std::vector<Parcel::File>& files_;
-  uint32_t file_index_ = 0;
-  uint64_t offset_ = 0;
-  uint64_t bytes_read_ = 0;
-  uint32_t crc32_ = 0;
+struct UploadedFile {
+  std::string upload_path;
+  std::unique_ptr<InputFile> bytes;
 };
+using UploadedFiles = std::vector<UploadedFile>;
 
-v1::StartUploadRequest DescribeUpload(const Parcel& parcel, std::string_view purpose) {
-  v1::StartUploadRequest request;
-  size_t hash = boost::hash_value(purpose);
-  for (const Parcel::File& file : parcel.files) {
-    request.set_size(request.size() + file.bytes->size());
-    boost::hash_combine(hash, std::tuple(file.path, file.bytes->size()));
+// Cuts the files into chunks from their start, with one cut at `cut`. The messages share one
+// buffer.
+std::generator<v1::WriteUploadRequest&> ChunksOf(const UploadedFiles& files, v1::Position cut) {
+  v1::WriteUploadRequest request;
+  v1::Chunk& chunk = *request.mutable_chunk();
+  for (uint32_t index = 0; index < files.size(); ++index) {
+    const InputFile& file = *files[index].bytes;
+    chunk.set_path(files[index].upload_path);
+    chunk.set_file_size(file.size());
+    chunk.mutable_position()->set_file_index(index);
+    uint64_t offset = 0;
+    do {
+      uint64_t end = std::min<uint64_t>(file.size(), offset + rpc::kMaxChunkBytes);
+      if (index == cut.file_index() && offset < cut.offset()) end = std::min(end, cut.offset());
+      chunk.mutable_position()->set_offset(offset);
+      chunk.mutable_data()->resize(end - offset);
+      const auto data = std::as_writable_bytes(std::span(*chunk.mutable_data()));
+      file.Read(std::exchange(offset, end), data);
+      chunk.set_crc32(Crc32(chunk.crc32(), data));
+      co_yield request;
+    } while (offset < file.size());
   }
-  for (const Inputs::Opened& file : parcel.inputs.opened()) {
-    boost::hash_combine(hash, std::tuple(file.status.inode, file.status.modified_ns));
+}
+
+bool IsBefore(const v1::Position& left, const v1::Position& right) {
+  return std::pair(left.file_index(), left.offset()) <
+         std::pair(right.file_index(), right.offset());
+}
+
+enum class Outcome { kComplete, kIncomplete, kOtherBytes };
+
+// Reads past what the daemon has of the upload, and sends the rest if that part is the same here.
+Outcome Resume(const UploadedFiles& files, const v1::StartUploadRequest& start, Daemon& daemon,
+               ProgressBar& progress) {
+  const v1::Upload stored = daemon.StartUpload(start);
+  auto chunks = ChunksOf(files, stored.next());
+  auto next = chunks.begin();
+  uint64_t done = 0;
+  uint32_t crc32 = 0;
+  const auto count = [&](std::string_view activity, uint64_t total) {
+    daemon.CheckNotStopped();
+    crc32 = (*next).chunk().crc32();
+    progress.Update(activity, done += (*next).chunk().data().size(), total);
+  };
+  for (; next != chunks.end() && IsBefore((*next).chunk().position(), stored.next()); ++next) {
+    count("resuming", stored.committed_bytes());
   }
-  request.set_file_count(parcel.files.size());
-  request.set_upload_id(std::format("{:016x}", hash));
-  return request;
+  if (done != stored.committed_bytes() || crc32 != stored.crc32()) return Outcome::kOtherBytes;
+  if (stored.complete()) return Outcome::kComplete;
+
+  const v1::Upload sent = daemon.WriteUpload([&](const Daemon::WriteChunk& write) {
+    for (; next != chunks.end(); ++next) {
+      count("uploading", start.size());
+      (*next).set_upload_id(start.upload_id());
+      if (!write(*next)) return;
+    }
+  });
+  return sent.complete() ? Outcome::kComplete : Outcome::kIncomplete;
 }
 
 }  // namespace
 
-std::string Upload(const Parcel& parcel, std::string_view purpose, Daemon& daemon,
-                   ProgressBar& progress) {
+std::string Upload(std::span<const v1::OfferedInput> inputs, std::string_view purpose,
+                   Daemon& daemon, ProgressBar& progress) {
   const auto started = std::chrono::steady_clock::now();
-  v1::StartUploadRequest request = DescribeUpload(parcel, purpose);
-  for (bool complete = false; !complete;) {
-    daemon.Persist([&] {
-      const v1::Upload held = daemon.StartUpload(request);
-      ChunkReader reader(parcel);
-      const auto show = [&](std::string_view activity, uint64_t total) {
-        daemon.CheckNotStopped();
-        progress.Update(activity, reader.bytes_read(), total);
-      };
-      if (!reader.SkipHeld(held, [&] { show("resuming", held.committed_bytes()); })) {
-        daemon.DeleteUpload(request.upload_id());
-        request.set_upload_id(RandomId());
-        return;
-      }
-      const auto next = [&](v1::Chunk& chunk) {
-        show("uploading", request.size());
-        return reader.Next(chunk);
-      };
-      complete = held.complete() || daemon.WriteUpload(request.upload_id(), next).complete();
-    });
-    parcel.inputs.CheckUnchanged();
+  UploadedFiles files;
+  v1::StartUploadRequest start;
+  Digest id;
+  id.Add(purpose);
+  for (const v1::OfferedInput& input : inputs) {
+    files.push_back({input.upload_path(), std::make_unique<InputFile>(FileSystem(), input.path())});
+    start.set_size(start.size() + files.back().bytes->size());
+    id.Add(input.upload_path()).Add(files.back().bytes->size());
   }
-  progress.Finish("uploaded", request.size(), started);
-  return request.upload_id();
+  start.set_file_count(files.size());
+  start.set_upload_id(id.Text());
+  for (Outcome outcome = Outcome::kIncomplete; outcome != Outcome::kComplete;) {
+    daemon.Persist([&] { outcome = Resume(files, start, daemon, progress); });
+    for (const UploadedFile& file : files) file.bytes->CheckUnchanged();
+    if (outcome == Outcome::kOtherBytes) {
+      daemon.DeleteUpload(start.upload_id());
+      start.set_upload_id(RandomId());
+    }
+  }
+  progress.Finish("uploaded", start.size(), started);
+  return start.upload_id();
 }
 
 }  // namespace pdconv::client

@@ -1,16 +1,17 @@
 #pragma once
 
+#include <span>
 #include <string>
 #include <string_view>
 
 #include "client/remote/daemon.h"
-#include "client/remote/parcel.h"
 
 namespace pdconv::client {
 
-// Sends a parcel and returns the upload's id. The id follows from the files and from `purpose`,
-// so the same command, run again, sends only what the daemon does not yet hold.
-std::string Upload(const Parcel& parcel, std::string_view purpose, Daemon& daemon,
-                   ProgressBar& progress);
+// Sends the files, each under its `upload_path`, and returns the upload's id. The id follows from
+// those paths and from `purpose`, so if the same command is run again, it sends only what the
+// daemon does not have yet.
+std::string Upload(std::span<const v1::OfferedInput> inputs, std::string_view purpose,
+                   Daemon& daemon, ProgressBar& progress);
 
 }  // namespace pdconv::client

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "common/base/error.h"
-#include "common/mapping/edit/pattern.h"
+#include "common/job/name_pattern.h"
 
 namespace pdconv::client {
 

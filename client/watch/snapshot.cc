@@ -33,22 +33,20 @@ std::string AbsoluteFolder(const std::string& path) {
 Snapshot TakeSnapshot(const std::string& path, const std::string& output) {
   const std::string output_prefix = AbsoluteFolder(output);
   Snapshot snapshot;
-  ForEachFile(std::filesystem::absolute(path).lexically_normal(),
-              [&](const std::string& file, const FileStatus& status) {
-                if ((file + "/").starts_with(output_prefix)) return;
-                boost::hash_combine(snapshot.digest, std::tuple(file, status.inode, status.size,
-                                                                status.modified_ns));
-                snapshot.modified_ns = std::max(snapshot.modified_ns, status.modified_ns);
-              });
+  for (const auto& [file, status] : FilesAt(std::filesystem::absolute(path).lexically_normal())) {
+    if ((file + "/").starts_with(output_prefix)) continue;
+    // The hashes are added up, because the files come in no fixed order.
+    snapshot.digest +=
+        boost::hash_value(std::tuple(file, status.inode, status.size, status.modified_ns));
+    snapshot.modified_ns = std::max(snapshot.modified_ns, status.modified_ns);
+  }
   return snapshot;
 }
 
 bool HasWriter(const std::string& path) {
-  bool found = false;
-  ForEachFile(path, [&](const std::string& file, const FileStatus& status) {
-    found = found || (status.kind == FileKind::kFile && IsOpenForWriting(file));
+  return std::ranges::any_of(FilesAt(path), [](const WalkedFile& file) {
+    return file.status.kind == FileKind::kFile && IsOpenForWriting(file.path);
   });
-  return found;
 }
 
 }  // namespace pdconv::client

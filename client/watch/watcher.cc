@@ -5,11 +5,10 @@
 #include <format>
 
 #include "client/files/file_tree.h"
-#include "client/files/mapping_files.h"
 #include "client/terminal/output.h"
 #include "client/terminal/report.h"
 #include "common/base/text.h"
-#include "common/job/request.h"
+#include "common/job/request_paths.h"
 
 namespace pdconv::client {
 namespace {
@@ -32,9 +31,11 @@ size_t DigestOfMapping(const v1::Conversion& conversion) {
   const auto add = [&](const std::string& path) {
     boost::hash_combine(digest, SnapshotOrBlank(path, conversion.output()).digest);
   };
-  ForEachTextFile(conversion.mapping(), [&](const v1::TextFile& file) { add(file.path()); });
+  for (const std::string& path : MappingPathsOf(conversion.mapping())) add(path);
+  const std::string& recipe = conversion.mapping().recipe_file().path();
+  if (!IsRegularFile(recipe)) return digest;
   try {
-    for (const auto& [name, path] : FilesUsedByRecipe(conversion.mapping())) add(path);
+    for (const auto& [name, path] : FilesUsedByRecipe(recipe, FileSystem())) add(path);
   } catch (const Error& error) {
     boost::hash_combine(digest, std::string_view(error.what()));
   }
@@ -44,10 +45,8 @@ size_t DigestOfMapping(const v1::Conversion& conversion) {
 // Whether we would notice a change to any of the mapping's files. We would not if only the daemon
 // has one of them.
 bool CanSeeMappingFiles(const Options& options) {
-  bool all_here = true;
-  ForEachTextFile(options.conversion.mapping(),
-                  [&](const v1::TextFile& file) { all_here &= !IsAbsent(file.path()); });
-  return all_here || options.server.address.empty();
+  return options.server.address.empty() ||
+         std::ranges::none_of(MappingPathsOf(options.conversion.mapping()), IsAbsent);
 }
 
 bool HaveSameMessage(const Error& left, const Error& right) {

@@ -51,6 +51,7 @@ class Conversion {
     destination_->CheckApartFrom(inputs);
     if (!request.emit_map().empty()) map_file_.emplace(request, plan_.emitted_map, inputs);
     fingerprint_ = Fingerprint(request, plan_, inputs);
+    AnnounceInputs(context, {&inputs});
   }
 
   void DryRun(const ListingSink& sink) {

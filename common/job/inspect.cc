@@ -3,33 +3,20 @@
 #include "common/job/listing.h"
 
 namespace pdconv {
-namespace {
 
-void ListCheckpoint(const v1::Inspection& inspection, bool everything, const JobContext& context,
-                    const ListingSink& sink) {
+void Inspect(const v1::Inspection& inspection, const JobContext& context, const ListingSink& sink) {
+  const ReadOptions options{.select = inspection.select(),
+                            .everything = inspection.select().empty()};
   RunJob(context, inspection.working_directory(), [&](Inputs& inputs) {
     Runtime::PlanMemory memory;
     Checkpoint checkpoint;
     memory = context.runtime.RunMetered(context.cancellation, inspection.input(), [&] {
-      checkpoint = ReadCheckpoint(
-          inspection.input(), {.select = inspection.select(), .everything = everything}, inputs);
+      checkpoint = ReadCheckpoint(inspection.input(), options, inputs);
     });
     inputs.CheckUnchanged();
+    AnnounceInputs(context, {&inputs});
     SendListing(checkpoint.table, checkpoint.format, context, sink);
   });
-}
-
-}  // namespace
-
-void Inspect(const v1::Inspection& inspection, const JobContext& context, const ListingSink& sink) {
-  ListCheckpoint(inspection, /*everything=*/inspection.select().empty(), context, sink);
-}
-
-void InspectTarget(const std::string& path, const JobContext& context, const ListingSink& sink) {
-  v1::Inspection inspection;
-  inspection.set_input(path);
-  WithContext([] { return "--like"; },
-              [&] { ListCheckpoint(inspection, /*everything=*/false, context, sink); });
 }
 
 }  // namespace pdconv

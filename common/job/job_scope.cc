@@ -35,6 +35,15 @@ void RunJob(const JobContext& context, std::string_view working_directory,
   }
 }
 
+void AnnounceInputs(const JobContext& context, std::initializer_list<const Inputs*> all_inputs) {
+  if (!context.on_inputs_known) return;
+  std::vector<std::string> paths;
+  for (const Inputs* inputs : all_inputs) {
+    for (const Inputs::Opened& file : inputs->opened()) paths.emplace_back(file.path);
+  }
+  context.on_inputs_known(paths);
+}
+
 void Admit(const JobContext& context, const JobCost& cost) {
   if (context.admit) context.admit(cost);
   context.cancellation.Check();

@@ -4,6 +4,7 @@
 
 #include <functional>
 #include <string>
+#include <vector>
 
 #include "common/base/cancellation.h"
 #include "common/runtime/runtime.h"
@@ -27,6 +28,9 @@ struct JobContext {
   Runtime& runtime;
   FileSystem files;
   Cancellation& cancellation;
+  // Called once the job has read all the headers that it needs, with the path of every file that it
+  // has opened. It opens no others later. Every kind of job calls it, before it writes any output.
+  std::function<void(const std::vector<std::string>&)> on_inputs_known;
   // The admission step. It is called once, when the plan is complete and before any tensor is
   // read. It can refuse the job by throwing, or put it off by suspending it. A job with nothing to
   // move, such as a dry run, does not call it.
@@ -47,8 +51,6 @@ struct JobContext {
 using ListingSink = std::function<void(const v1::Listing&)>;
 
 void Inspect(const v1::Inspection& inspection, const JobContext& context, const ListingSink& sink);
-// Lists what --like takes from the checkpoint at `path`, so that the listing can stand in for it.
-void InspectTarget(const std::string& path, const JobContext& context, const ListingSink& sink);
 
 // Makes every check that needs no tensor data, lists the plan, and writes nothing but `emit_map`.
 void DryRun(const v1::Conversion& conversion, const JobContext& context, const ListingSink& sink);

@@ -8,6 +8,7 @@
 #include <cstdlib>
 #include <fstream>
 #include <sstream>
+#include <vector>
 
 #include "common/base/error.h"
 #include "common/base/text.h"
@@ -21,6 +22,13 @@ std::string Environment(const char* name) {
 }
 
 }  // namespace
+
+std::string NormalPath(std::string_view path) {
+  std::vector<std::string_view> parts = SplitAt(path, '/');
+  std::erase_if(parts, [](std::string_view part) { return part.empty() || part == "."; });
+  if (path.starts_with('/')) return "/" + Join(parts, "/");
+  return parts.empty() ? "." : Join(parts, "/");
+}
 
 std::string DefaultStateFolder() {
   if (const auto state = Environment("XDG_STATE_HOME"); !state.empty()) return state + "/pdconv";

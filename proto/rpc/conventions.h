@@ -14,7 +14,7 @@ inline constexpr std::string_view kUploadPrefix = "upload:";
 inline constexpr std::string_view kDownloadPrefix = "download:";
 inline constexpr size_t kMaxChunkBytes = kMiB;
 
-// The metadata that carries the token, and what comes before the token in it.
+// The key of the metadata that carries the token, and the text that precedes the token there.
 inline constexpr const char* kTokenKey = "authorization";
 inline constexpr const char* kTokenScheme = "Bearer ";
 
@@ -24,6 +24,10 @@ inline constexpr std::string_view kBusyText = "the daemon is busy";
 // Both ends ping a quiet connection this often, and drop it if no reply comes in time.
 inline constexpr std::chrono::milliseconds kKeepaliveTime{30'000};
 inline constexpr std::chrono::milliseconds kKeepaliveTimeout{20'000};
+
+// `path` as a FileQuestion spells it, without parts that are empty or ".". Parts that are ".."
+// stay, because what they mean depends on links.
+std::string NormalPath(std::string_view path);
 
 // $XDG_STATE_HOME/pdconv, or else ~/.local/state/pdconv. Fails with kUsage if there is no home.
 std::string DefaultStateFolder();
@@ -37,11 +41,11 @@ bool IsHostAndPort(std::string_view address);
 // Whether traffic to `address` ("unix:PATH" or "HOST:PORT") stays on this machine.
 bool IsLocalAddress(std::string_view address);
 
-// A whole token, certificate or key file.
+// Reads a whole token, certificate or key file.
 std::string ReadCredential(const std::string& path);
 
 // The token in `token_file` or, if that is empty, in $PDCONV_TOKEN, without the blanks around it.
-// Empty if neither is given. Fails with kUsage if it is blank or not printable ASCII.
+// It is empty if neither is given. Fails with kUsage if it is blank or not printable ASCII.
 std::string LoadToken(const std::string& token_file);
 
 }  // namespace pdconv::rpc

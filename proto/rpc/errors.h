@@ -1,4 +1,4 @@
-// Errors on the wire, both ways. converter.proto has the table of codes.
+// Turns errors into gRPC statuses and Failure messages, and back. converter.proto lists the codes.
 #pragma once
 
 #include <grpcpp/support/status.h>
@@ -11,7 +11,8 @@
 
 namespace pdconv::rpc {
 
-// A status text travels as metadata, where a few KiB would hide the error itself.
+// The text of a status travels as metadata. Past a few KiB, gRPC replaces the whole status with an
+// error about the size of the metadata.
 inline constexpr size_t kMaxStatusBytes = 1000;
 
 // An Error that goes out under a more telling code than its kind's own, such as NOT_FOUND.
@@ -27,9 +28,9 @@ class StatusError : public Error {
 
 // Cuts the message to kMaxStatusBytes.
 grpc::Status ToStatus(const Error& error);
-// For the exception that is being handled.
+// The status for the exception that is being handled.
 grpc::Status CurrentStatus();
-// `status` is not OK.
+// `status` must not be OK.
 StatusError FromStatus(const grpc::Status& status);
 
 v1::Failure ToFailure(const Error& error);

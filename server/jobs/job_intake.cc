@@ -8,7 +8,6 @@
 #include "proto/rpc/errors.h"
 #include "server/jobs/job_messages.h"
 #include "server/support/log.h"
-#include "server/transfers/presenting.h"
 
 namespace pdconv::server {
 namespace {
@@ -40,7 +39,7 @@ void CheckBeforeQueueing(const v1::Job& job, const v1::Conversion& work,
                          const RequestFiles& request_files) {
   try {
     const auto check = job.kind() == v1::Job::VERIFY ? CheckVerifyRequest : CheckRequest;
-    PresentErrors(request_files, [&] { check(work, request_files.files()); });
+    request_files.WithCallerPathsInErrors([&] { check(work, request_files.files()); });
   } catch (const Error& error) {
     // A gRPC status cannot hold a long message. Such a job is accepted, so that it can fail with
     // the whole message in its record.
@@ -63,6 +62,10 @@ bool LooksLarge(const FileSystem& files, const std::string& input) {
 // Guesses the lane from the input's size, since a large job that starts in the small lane may have
 // to be planned twice. An input that cannot be examined is left for its job to report.
 Lane LaneBySize(const v1::Conversion& work, const RequestFiles& request_files) {
+  // Looking into an offer takes memory that only a plan is given.
+  if (request_files.files().StoreOf(work.input()) != nullptr) {
+    return request_files.offered_bytes() > kSmallJobBytes ? Lane::kLarge : Lane::kSmall;
+  }
   try {
     return LooksLarge(request_files.files().At(work.working_directory()), work.input())
                ? Lane::kLarge
@@ -91,7 +94,7 @@ v1::Job JobIntake::Submit(v1::SubmitJobRequest request) {
   CheckBeforeQueueing(job, work, request_files);
 
   const auto store = [&] { return services_.lifecycle.Accept(job, packed); };
-  if (scheduler_.Add(job.id(), LaneBySize(work, request_files), request_files.holds(), store)) {
+  if (scheduler_.Add(job.id(), LaneBySize(work, request_files), request_files.transfers(), store)) {
     return job;
   }
   // A repeat of this request, with the same id, was stored while this one was being checked.
@@ -121,7 +124,7 @@ void JobIntake::Restore(const std::string& id) {
   // Such a job will not run, and only its end has to be recorded, so it need not wait behind
   // others.
   if (record.cancel_requested || record.job.attempts() >= kMaxAttempts) lane = Lane::kSmall;
-  scheduler_.Restore(id, lane, request_files.holds());
+  scheduler_.Restore(id, lane, request_files.transfers());
 }
 
 }  // namespace pdconv::server

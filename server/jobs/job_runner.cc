@@ -5,7 +5,6 @@
 #include "server/jobs/job_messages.h"
 #include "server/support/log.h"
 #include "server/transfers/download.h"
-#include "server/transfers/presenting.h"
 #include "server/transfers/request_files.h"
 
 namespace pdconv::server {
@@ -59,7 +58,7 @@ std::optional<v1::Report> JobRunner::FindPublished(const JobStore::Record& recor
   BoundRequest work(services_, record.job.id());
   if (!WasPublished(work.conversion, *record.report, work.request_files.files()))
     return std::nullopt;
-  return Present(work.request_files, *record.report);
+  return work.request_files.WithCallerPaths(*record.report);
 }
 
 v1::Report JobRunner::Attempt(JobStore::Record& record, Cancellation& cancellation,
@@ -79,6 +78,10 @@ v1::Report JobRunner::Attempt(JobStore::Record& record, Cancellation& cancellati
       .runtime = services_.runtime,
       .files = work.request_files.files(),
       .cancellation = cancellation,
+      .on_inputs_known =
+          [&](const std::vector<std::string>& paths) {
+            work.request_files.RecordInputs(work.conversion, paths);
+          },
       .admit =
           [&](const JobCost& cost) {
             work.request_files.ReserveDownload(cost);
@@ -97,9 +100,9 @@ v1::Report JobRunner::Attempt(JobStore::Record& record, Cancellation& cancellati
   };
   const auto run = job.kind() == v1::Job::VERIFY ? Verify : Convert;
   v1::Report report =
-      PresentErrors(work.request_files, [&] { return run(work.conversion, context); });
+      work.request_files.WithCallerPathsInErrors([&] { return run(work.conversion, context); });
   work.request_files.ReleaseScratch();
-  return Present(work.request_files, std::move(report));
+  return work.request_files.WithCallerPaths(std::move(report));
 }
 
 void JobRunner::RemoveStaging(const std::string& id) {

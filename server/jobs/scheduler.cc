@@ -20,7 +20,7 @@ Scheduler::Scheduler(JobRunner& runner, size_t large_jobs, size_t max_queue)
       max_queue_(max_queue),
       lanes_{{{.limit = kSmallJobsAtOnce}, {.limit = large_jobs}, {.limit = 1}}} {}
 
-bool Scheduler::Add(const std::string& id, Lane lane, Holds holds,
+bool Scheduler::Add(const std::string& id, Lane lane, TransferList transfers,
                     const std::function<bool()>& store) {
   std::unique_lock lock(mutex_);
   if (entries_.size() - running_ >= max_queue_) {
@@ -28,7 +28,7 @@ bool Scheduler::Add(const std::string& id, Lane lane, Holds holds,
         grpc::RESOURCE_EXHAUSTED,
         std::format("the daemon's queue is full (--max-queue {}); try again later", max_queue_));
   }
-  Entry& entry = entries_[id] = {id, lane, std::move(holds)};
+  Entry& entry = entries_[id] = {id, lane, std::move(transfers)};
   lock.unlock();
   bool stored = false;
   std::exception_ptr failure;
@@ -47,9 +47,9 @@ bool Scheduler::Add(const std::string& id, Lane lane, Holds holds,
   return stored;
 }
 
-void Scheduler::Restore(const std::string& id, Lane lane, Holds holds) {
+void Scheduler::Restore(const std::string& id, Lane lane, TransferList transfers) {
   const std::lock_guard lock(mutex_);
-  Enqueue(entries_[id] = {id, lane, std::move(holds)});
+  Enqueue(entries_[id] = {id, lane, std::move(transfers)});
 }
 
 void Scheduler::Enqueue(Entry& entry) {

@@ -47,9 +47,10 @@ class Scheduler {
 
   // Holds a place in the queue while `store` puts the job on disk, and queues it if that returns
   // true. Fails with RESOURCE_EXHAUSTED if the queue is full.
-  bool Add(const std::string& id, Lane lane, Holds holds, const std::function<bool()>& store);
+  bool Add(const std::string& id, Lane lane, TransferList transfers,
+           const std::function<bool()>& store);
   // Queues a job that an earlier daemon accepted, whatever the limit.
-  void Restore(const std::string& id, Lane lane, Holds holds);
+  void Restore(const std::string& id, Lane lane, TransferList transfers);
   // A queued job is finished by the time this returns.
   void Cancel(const std::string& id);
 
@@ -63,7 +64,7 @@ class Scheduler {
   struct Entry {
     std::string id;
     Lane lane;
-    Holds holds;
+    TransferList transfers;
     bool cancel_requested = false;
     Cancellation* running = nullptr;
   };

@@ -19,26 +19,27 @@ class ServerContextBase;
 
 namespace pdconv::server {
 
-// UNAVAILABLE: clients repeat the call after these.
+// Both have the code UNAVAILABLE, after which a client repeats its call.
 rpc::StatusError Stopping();
 rpc::StatusError TooBusy();
 
-// Lets calls in, and keeps track of those that may wait. Any thread may call.
+// Authenticates calls, and limits and supervises those that may wait. Any thread may call.
 class CallTracker {
  public:
   // A call that may wait for memory or for its caller.
   class Call {
    public:
-    // Fails if too many are open. Streams get only half the places, which leaves room to submit.
+    // Fails if too many calls are open. Long streams may take only half of the places, so that jobs
+    // can still be submitted beside them.
     Call(CallTracker& tracker, grpc::ServerContext& context, bool is_stream);
     Call(const Call&) = delete;
     Call& operator=(const Call&) = delete;
     ~Call();
 
-    // Cancelled when the caller leaves, and suspended when the daemon stops.
+    // It is cancelled when the caller leaves, and suspended when the daemon stops.
     Cancellation& cancellation() { return cancellation_; }
 
-    // Runs a read or write of the stream, and cuts the call if the caller stalls it for too long.
+    // Runs a read or write of the stream. Review() ends the call if that takes too long.
     template <typename Operation>
     bool Await(const Operation& operation) {
       cancellation_.Check();

@@ -13,13 +13,13 @@
 
 namespace pdconv::server {
 
-// One WatchJob call. It takes no thread, and holds two states at most: the one being sent and the
-// newest. It lives until gRPC is done with it.
+// One WatchJob call. It takes no thread, and holds at most two states of its job: the one that is
+// being sent and the newest. It lives until gRPC is done with it.
 class JobStream : public grpc::ServerWriteReactor<v1::Job>, public JobSubscriber {
  public:
-  // Counts itself in `open` until it is done.
+  // The stream counts itself in `open` until it is done.
   static JobStream* Open(JobNotifier& notifier, const std::string& id, std::atomic<size_t>& open);
-  // A stream that ends at once.
+  // Returns a stream that ends at once with `reason`.
   static grpc::ServerWriteReactor<v1::Job>* Refused(const grpc::Status& reason);
 
   void Offer(std::shared_ptr<const v1::Job> job) override;
@@ -31,7 +31,7 @@ class JobStream : public grpc::ServerWriteReactor<v1::Job>, public JobSubscriber
   void OnWriteDone(bool ok) override;
   void OnCancel() override;
   void OnDone() override;
-  // Starts the next write, or ends the call, unless a write is under way. Lets go of `lock`.
+  // Starts the next write, or ends the call, unless a write is under way. It may unlock `lock`.
   void Advance(std::unique_lock<std::mutex>& lock);
 
   JobNotifier& notifier_;

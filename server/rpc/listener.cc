@@ -45,7 +45,7 @@ void CheckTcpAddress(const std::string& address, const Settings& settings, bool 
   }
 }
 
-// gRPC would unlink whatever socket is there, so make sure that it is a dead one.
+// gRPC unlinks any socket that it finds at the path, so this makes sure that no daemon is using it.
 Descriptor ClaimSocket(const std::string& path) {
   sockaddr_un address{.sun_family = AF_UNIX};
   if (path.empty() || path.size() >= sizeof address.sun_path) {
@@ -81,7 +81,7 @@ std::shared_ptr<grpc::ServerCredentials> TcpCredentials(const Settings& settings
 }
 
 void Tune(grpc::ServerBuilder& builder, const Settings& settings, const MemoryShares& shares) {
-  // Or else a second daemon would quietly share the port.
+  // With gRPC's default, a second daemon on the same port would quietly share it.
   builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
 
   const auto ping_ms = static_cast<int>(rpc::kKeepaliveTime.count());
@@ -92,24 +92,26 @@ void Tune(grpc::ServerBuilder& builder, const Settings& settings, const MemorySh
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS, ping_ms / 3);
 
-  // A connection with no call holds memory too. Its caller reconnects at the next call, unaware.
+  // A connection with no call holds memory too, so it is closed after a while. Its caller connects
+  // again at the next call without noticing.
   const std::chrono::milliseconds idle = kIdleStalls * settings.stall_timeout;
   builder.AddChannelArgument(GRPC_ARG_MAX_CONNECTION_IDLE_MS,
                              static_cast<int>(std::min<int64_t>(idle.count(), INT_MAX)));
 
-  // Probing would let every waiting call send megabytes ahead of being read.
+  // Probing for bandwidth widens the flow-control window, and every call that waits could then
+  // send megabytes before the daemon reads them.
   builder.AddChannelArgument(GRPC_ARG_HTTP2_BDP_PROBE, 0);
-  // Or else a connection keeps a buffer as large as its largest message.
+  // Without this limit, a connection holds on to a buffer as large as its largest message.
   builder.AddChannelArgument(GRPC_ARG_TCP_MAX_READ_CHUNK_SIZE, static_cast<int>(16 * kKiB));
   builder.SetMaxReceiveMessageSize(static_cast<int>(shares.max_request));
   constexpr int kQuickCallThreads = 256;
-  // Connections cannot be counted. As gRPC nears this size it closes idle ones and refuses new
-  // ones.
+  // gRPC has no limit on the number of connections. But as its memory nears this quota, it closes
+  // idle connections and refuses new ones.
   builder.SetResourceQuota(
       grpc::ResourceQuota()
           .Resize(shares.network())
           .SetMaxThreads(static_cast<int>(shares.max_calls) + kQuickCallThreads));
-  // Idle threads are kept, since starting one costs more than a small call.
+  // Idle threads stay alive, because starting a thread costs more than a small call does.
   builder.SetSyncServerOption(grpc::ServerBuilder::MAX_POLLERS, 32);
 }
 
@@ -132,7 +134,8 @@ Listener::~Listener() = default;
 void Listener::Start(grpc::Service& service, const MemoryShares& shares) {
   grpc::EnableDefaultHealthCheckService(true);
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
-  grpc::health::v1::HealthCheckRequest::descriptor();  // links it in, for reflection
+  // This use links in the health service's descriptors, which reflection needs.
+  grpc::health::v1::HealthCheckRequest::descriptor();
 
   grpc::ServerBuilder builder;
   Tune(builder, settings_, shares);

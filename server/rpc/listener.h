@@ -23,10 +23,10 @@ class Listener {
   Listener(const Settings& settings, bool has_token);
   ~Listener();
 
-  // Also serves health and reflection.
+  // Starts to serve `service`, and the health and reflection services beside it.
   void Start(grpc::Service& service, const MemoryShares& shares);
   void ReportNotServing();
-  // Cuts the calls that do not end soon, and waits for their handlers.
+  // Cancels the calls that do not end soon, and waits for their handlers.
   void Stop();
 
   const std::vector<std::string>& socket_paths() const { return socket_paths_; }

@@ -1,5 +1,7 @@
 #include "server/rpc/service.h"
 
+#include <ranges>
+
 #include "common/base/random_id.h"
 #include "common/job/jobs.h"
 #include "pdconv/v1/converter.grpc.pb.h"
@@ -7,7 +9,8 @@
 #include "server/jobs/job_messages.h"
 #include "server/rpc/job_stream.h"
 #include "server/transfers/download.h"
-#include "server/transfers/presenting.h"
+#include "server/transfers/offer.h"
+#include "server/transfers/request_files.h"
 #include "server/transfers/upload.h"
 
 namespace pdconv::server {
@@ -19,12 +22,59 @@ using grpc::Status;
 constexpr uint64_t kPieceMemory = kMessageCopies * kMiB;
 constexpr uint64_t kTransferMemory = kMessageCopies * rpc::kMaxChunkBytes;
 constexpr uint64_t kListedFileMemory = 256;
+// This many paths of the greatest length make 1 MiB.
+constexpr int kPathsPerMessage = 256;
 
-// The calls that carry recipes are handled as streams, which callers cannot tell. Their requests
-// then stay with the caller until it is authenticated and there is memory for them.
+// SubmitJob and DryRun can carry large recipes. They are handled as streams, which looks the same
+// to a caller, so that the daemon reads a request only once the caller is authenticated and there
+// is memory for it.
 using ServiceBase =
     v1::Converter::WithStreamedUnaryMethod_SubmitJob<v1::Converter::WithSplitStreamingMethod_DryRun<
         v1::Converter::WithCallbackMethod_WatchJob<v1::Converter::Service>>>;
+
+template <typename Stream, typename Message>
+void Send(CallTracker::Call& call, Stream& stream, const Message& message) {
+  if (call.Await([&] { return stream.Write(message); })) return;
+  Fail(ErrorKind::kCancelled, "the caller has left");
+}
+
+// Runs `work`. If it fails, the whole error is sent in a last message, since a status is too short.
+template <typename Response, typename Stream, typename Work>
+void SendAnyFailure(CallTracker::Call& call, Stream& stream, const Work& work) {
+  try {
+    work();
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::kCancelled) throw;
+    Response response;
+    *response.mutable_failure() = rpc::ToFailure(error);
+    Send(call, stream, response);
+    throw;
+  }
+}
+
+class GrpcOfferStream final : public OfferStream {
+ public:
+  using Stream = grpc::ServerReaderWriter<v1::OfferResponse, v1::OfferRequest>;
+
+  GrpcOfferStream(CallTracker::Call& call, Stream& stream, Metrics& metrics)
+      : call_(call), stream_(stream), metrics_(metrics) {}
+
+  void Send(const v1::OfferResponse& response) override { server::Send(call_, stream_, response); }
+
+  v1::OfferRequest Receive() override {
+    v1::OfferRequest request;
+    if (!call_.Await([&] { return stream_.Read(&request); })) {
+      Fail(ErrorKind::kCancelled, "the caller has left a question unanswered");
+    }
+    metrics_.CountUploaded(request.answer().data().size());
+    return request;
+  }
+
+ private:
+  CallTracker::Call& call_;
+  Stream& stream_;
+  Metrics& metrics_;
+};
 
 class ConverterService final : public ServiceBase {
  public:
@@ -112,6 +162,19 @@ class ConverterService final : public ServiceBase {
     return Handle(context, [&] { *recipe = pdconv::GetRecipe(request->name()); });
   }
 
+  Status OfferFiles(ServerContext* context, GrpcOfferStream::Stream* stream) override {
+    return Handle(context, [&] {
+      // An offer is a part of submitting, so it must find a place when long transfers fill theirs.
+      CallTracker::Call call(tracker_, *context, /*is_stream=*/false);
+      v1::OfferRequest request;
+      const auto reservation = ReadRequest(call, *stream, request);
+      GrpcOfferStream caller(call, *stream, services_.metrics);
+      SendAnyFailure<v1::OfferResponse>(call, *stream, [&] {
+        RunOffer(request.offer(), services_, caller, listings_, call.cancellation());
+      });
+    });
+  }
+
   Status StartUpload(ServerContext* context, const v1::StartUploadRequest* request,
                      v1::Upload* upload) override {
     return Handle(context, [&] { *upload = server::StartUpload(services_.transfers, *request); });
@@ -153,12 +216,26 @@ class ConverterService final : public ServiceBase {
       const MemoryQuota::Reservation reservation(
           transfers_, kTransferMemory + job.report().file_count() * kListedFileMemory,
           call.cancellation());
-      DownloadReader reader(services_.transfers, job);
-      reader.SkipTo(request->start(), call.cancellation());
-      while (!reader.done()) {
-        const v1::DownloadResponse& response = reader.Next();
+      for (const v1::DownloadResponse& response :
+           DownloadChunks(services_.transfers, job, request->start(), call.cancellation())) {
         Send(call, *stream, response);
         services_.metrics.CountDownloaded(response.chunk().data().size());
+      }
+    });
+  }
+
+  Status ListJobInputs(ServerContext* context, const v1::JobRequest* request,
+                       grpc::ServerWriter<v1::JobInputs>* stream) override {
+    return Handle(context, [&] {
+      CallTracker::Call call(tracker_, *context, /*is_stream=*/true);
+      const MemoryQuota::Reservation reservation(listings_, kPieceMemory, call.cancellation());
+      const v1::JobInputs all =
+          LoadJobInputs(services_.transfers, services_.store.Get(request->job_id()));
+      for (const auto paths : all.paths() | std::views::chunk(kPathsPerMessage)) {
+        v1::JobInputs some;
+        some.set_working_directory(all.working_directory());
+        for (const std::string& path : paths) some.add_paths(path);
+        Send(call, *stream, some);
       }
     });
   }
@@ -178,7 +255,7 @@ class ConverterService final : public ServiceBase {
   }
 
  private:
-  // Every call goes through here.
+  // Authenticates a call, runs its handler, and turns whatever that throws into a status.
   Status Handle(const grpc::ServerContextBase* context, const std::function<void()>& handler) {
     try {
       tracker_.Authenticate(*context);
@@ -206,32 +283,20 @@ class ConverterService final : public ServiceBase {
     return reservation;
   }
 
-  template <typename Stream, typename Message>
-  static void Send(CallTracker::Call& call, Stream& stream, const Message& message) {
-    if (call.Await([&] { return stream.Write(message); })) return;
-    Fail(ErrorKind::kCancelled, "the caller has left");
-  }
-
   template <typename Stream, typename Request, typename Lister>
   void SendListing(CallTracker::Call& call, Stream& stream, Request& request, const Lister& list) {
     RequestFiles request_files(services_.roots, services_.transfers, RandomId());
     const auto send_piece = [&](const v1::Listing& piece) {
       const MemoryQuota::Reservation reservation(listings_, kPieceMemory, call.cancellation());
       v1::ListingResponse response;
-      *response.mutable_listing() = Present(request_files, piece);
+      *response.mutable_listing() = request_files.WithCallerPaths(piece);
       Send(call, stream, response);
     };
-    try {
+    SendAnyFailure<v1::ListingResponse>(call, stream, [&] {
       request_files.Bind(request);
       const JobContext context{services_.runtime, request_files.files(), call.cancellation()};
-      PresentErrors(request_files, [&] { list(request, context, send_piece); });
-    } catch (const Error& error) {
-      if (error.kind() == ErrorKind::kCancelled) throw;
-      v1::ListingResponse response;
-      *response.mutable_failure() = rpc::ToFailure(error);
-      Send(call, stream, response);
-      throw;
-    }
+      request_files.WithCallerPathsInErrors([&] { list(request, context, send_piece); });
+    });
   }
 
   JobServices services_;

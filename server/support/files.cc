@@ -4,26 +4,15 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 
-#include <algorithm>
 #include <cerrno>
 #include <filesystem>
+#include <span>
 
 #include "common/base/error.h"
 #include "common/base/text.h"
 #include "common/job/files.h"
 
 namespace pdconv::server {
-namespace {
-
-template <typename Visit>
-void ForEachFileBelow(const std::string& folder, const Visit& visit) {
-  for (const auto& entry : std::filesystem::recursive_directory_iterator(folder)) {
-    if (!entry.is_regular_file()) continue;
-    visit(StoredFile{entry.path().native().substr(folder.size() + 1), entry.file_size()});
-  }
-}
-
-}  // namespace
 
 void MakePrivateFolder(const std::string& path) {
   if (mkdir(path.c_str(), S_IRWXU) == 0 || errno == EEXIST) return;
@@ -42,20 +31,14 @@ void SyncFolder(const std::string& path) {
   FileSystem().Open(path, O_RDONLY | O_DIRECTORY).Sync(path);
 }
 
-std::vector<StoredFile> FilesBelow(const std::string& folder) {
-  std::vector<StoredFile> files;
-  ForEachFileBelow(folder, [&](StoredFile file) { files.push_back(std::move(file)); });
-  std::ranges::sort(files, {}, &StoredFile::path);
-  return files;
-}
-
-FileTotals TotalsBelow(const std::string& folder) {
-  FileTotals totals;
-  ForEachFileBelow(folder, [&](const StoredFile& file) {
-    ++totals.count;
-    totals.size += file.size;
-  });
-  return totals;
+void ReplacePrivateFile(const std::string& path, std::string_view bytes) {
+  const std::string draft = path + ".new";
+  std::filesystem::remove(draft);
+  const Descriptor file = OpenPrivateFile(draft);
+  file.Write(0, std::as_bytes(std::span(bytes)), draft);
+  file.Sync(draft);
+  std::filesystem::rename(draft, path);
+  SyncFolder(ParentPath(path));
 }
 
 Descriptor LockForThisDaemon(const std::string& path, std::string_view advice) {

@@ -1,10 +1,8 @@
 // The daemon's own files, which no caller's path reaches.
 #pragma once
 
-#include <cstdint>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "common/job/files.h"
 
@@ -18,19 +16,8 @@ Descriptor OpenPrivateFile(const std::string& path);
 
 void SyncFolder(const std::string& path);
 
-struct StoredFile {
-  std::string path;
-  uint64_t size = 0;
-};
-// Every file below `folder`, sorted by its path from there.
-std::vector<StoredFile> FilesBelow(const std::string& folder);
-
-struct FileTotals {
-  uint64_t count = 0;
-  uint64_t size = 0;
-};
-// Of the same files, in fixed memory.
-FileTotals TotalsBelow(const std::string& folder);
+// Gives the file these bytes, durably. After a crash it has either all of them or its old ones.
+void ReplacePrivateFile(const std::string& path, std::string_view bytes);
 
 // Holds "PATH.lock" for as long as the result lives. Fails with kRetry if another daemon does.
 // `advice` ends that message.

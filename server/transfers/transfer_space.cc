@@ -9,6 +9,7 @@
 #include "common/base/random_id.h"
 #include "common/base/sizes.h"
 #include "common/base/text.h"
+#include "common/job/files.h"
 #include "proto/rpc/errors.h"
 #include "server/support/files.h"
 #include "server/support/log.h"
@@ -19,7 +20,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view kTrashPrefix = "trash-";
-// What a file takes on disk beyond its bytes.
+// The disk space that a file is taken to need beyond its bytes.
 constexpr uint64_t kFileOverhead = 4 * kKiB;
 constexpr size_t kMaxTransferPathBytes = 2 * kKiB;
 
@@ -40,6 +41,8 @@ void CheckTransferPath(std::string_view path) {
   }
 }
 
+void EndWriting::operator()(Transfer* transfer) const { transfer->has_writer_ = false; }
+
 TransferSpace::TransferSpace(std::string folder, const Limits& limits)
     : folder_(std::move(folder)), limits_(limits) {
   MakePrivateFolder(folder_);
@@ -49,8 +52,9 @@ TransferSpace::TransferSpace(std::string folder, const Limits& limits)
     transfer->last_used_ = entry.last_write_time();
     transfer->unwanted = name.starts_with(kTrashPrefix);
     MakePrivateFolder(transfer->files());
-    const FileTotals stored = TotalsBelow(transfer->files());
-    transfer->reserved_ = stored.size + stored.count * kFileOverhead;
+    for (const WalkedFile& file : WalkFiles(transfer->files())) {
+      transfer->reserved_ += file.status.size + kFileOverhead;
+    }
     in_use_ += transfer->reserved_;
     transfers_.emplace(name, std::move(transfer));
   }
@@ -66,7 +70,8 @@ std::shared_ptr<Transfer> TransferSpace::Find(const std::string& name) {
     transfer = found->second;
     transfer->last_used_ = now;
   }
-  fs::last_write_time(transfer->folder(), now);  // for the next daemon
+  // The folder's time tells the next daemon how long the transfer has been idle.
+  fs::last_write_time(transfer->folder(), now);
   return transfer;
 }
 
@@ -162,14 +167,16 @@ void TransferSpace::Sweep() {
   for (const std::string& name : due) Remove(name);
 }
 
-// The first hold on a transfer is taken under `mutex_`, so one that is not held stays so.
+// The first outside pointer to a transfer is only ever made under `mutex_`. So a transfer that has
+// none stays unused for as long as the caller holds that mutex.
 bool TransferSpace::IsDue(const std::shared_ptr<Transfer>& transfer) const {
   const auto idle = fs::file_time_type::clock::now() - transfer->last_used_;
   return transfer.use_count() == 1 && (transfer->unwanted || idle > limits_.idle_time);
 }
 
 void TransferSpace::Remove(const std::string& name) {
-  // Renamed first, so that a kill never leaves half a transfer under its name.
+  // The folder is renamed before it is emptied, so that a kill never leaves half a transfer under
+  // its own name.
   const std::string trash = std::format("{}/{}{}", folder_, kTrashPrefix, RandomId());
   {
     const std::scoped_lock lock(folders_mutex_, mutex_);

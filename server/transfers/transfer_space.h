@@ -9,16 +9,27 @@
 #include <mutex>
 #include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 namespace pdconv::server {
 
-// How the names of uploads start.
+// The name of every upload and offer starts with this.
 inline constexpr const char* kUploadNames = "upload-";
 
 // Fails with kUsage unless `path` is relative and stays below where it starts.
 void CheckTransferPath(std::string_view path);
 
-// One upload or download on disk. It stays for as long as anyone holds it.
+class Transfer;
+
+struct EndWriting {
+  void operator()(Transfer* transfer) const;
+};
+// The right to write to a transfer, which only one call has at a time.
+using WriterClaim = std::unique_ptr<Transfer, EndWriting>;
+
+// One upload, offer or download on disk. It is never removed while a shared_ptr to it exists
+// outside the TransferSpace.
 class Transfer {
  public:
   explicit Transfer(std::string folder) : folder_(std::move(folder)) {}
@@ -27,17 +38,23 @@ class Transfer {
   // Where the caller's files are.
   std::string files() const { return folder_ + "/files"; }
 
-  // Whether it goes as soon as no one holds it, and not only once it has been idle for long.
+  // Null if another call is writing.
+  WriterClaim TryClaim() { return WriterClaim(has_writer_.exchange(true) ? nullptr : this); }
+
+  // An unwanted transfer is removed as soon as nothing uses it. Any other waits until it expires.
   std::atomic<bool> unwanted = false;
-  std::atomic<bool> has_writer = false;
 
  private:
   friend class TransferSpace;
+  friend struct EndWriting;
 
   const std::string folder_;
+  std::atomic<bool> has_writer_ = false;
   uint64_t reserved_ = 0;
   std::filesystem::file_time_type last_used_;
 };
+
+using TransferList = std::vector<std::shared_ptr<Transfer>>;
 
 // The folder of all transfers, with their quota and their expiry. Any thread may call.
 class TransferSpace {
@@ -46,7 +63,8 @@ class TransferSpace {
     uint64_t quota;
     size_t count;
     std::chrono::seconds idle_time;
-    // When room is short, an upload that has been idle this long gives way: it can be sent again.
+    // When room is short, an upload that has been idle for this long is removed, since its caller
+    // can send it again.
     std::chrono::seconds grace_time;
   };
 
@@ -55,12 +73,12 @@ class TransferSpace {
 
   // Null if there is none.
   std::shared_ptr<Transfer> Find(const std::string& name);
-  // A new one is empty and unwanted.
+  // A transfer that this creates is empty and unwanted.
   std::shared_ptr<Transfer> FindOrCreate(const std::string& name);
   // Sets how much of the quota `transfer` takes. Fails, and changes nothing, if that does not fit.
   void Reserve(Transfer& transfer, uint64_t bytes, uint64_t file_count);
   void Delete(const std::string& name);
-  // Removes those that no one holds and that are unwanted or idle. Call it often.
+  // Removes the transfers that nothing uses and that are unwanted or have expired. Call it often.
   void Sweep();
 
   uint64_t bytes_in_use() const { return in_use_; }
@@ -75,7 +93,7 @@ class TransferSpace {
 
   const std::string folder_;
   const Limits limits_;
-  // Held while a folder is made or renamed away. Taken before `mutex_`.
+  // This is held while a folder is made or renamed away. It is taken before `mutex_`.
   std::mutex folders_mutex_;
   std::mutex mutex_;
   std::map<std::string, std::shared_ptr<Transfer>> transfers_;

@@ -18,17 +18,8 @@ namespace pdconv::server {
 namespace {
 
 constexpr size_t kMaxUploadIdBytes = 64;
-// The most that a crash makes a client send again.
+// An upload is committed this often, so a crash makes a client send at most this much again.
 constexpr uint64_t kCommitBytes = 128 * kMiB;
-
-std::string UploadName(const std::string& id) {
-  const auto allowed = [](unsigned char c) { return std::isalnum(c) != 0 || c == '-'; };
-  if (id.empty() || id.size() > kMaxUploadIdBytes || !std::ranges::all_of(id, allowed)) {
-    Fail(ErrorKind::kUsage, "the upload id {} must be 1 to {} letters, digits and '-'", Quote(id),
-         kMaxUploadIdBytes);
-  }
-  return kUploadNames + id;
-}
 
 [[noreturn]] void FailNoUpload(const std::string& id) {
   throw rpc::StatusError(
@@ -45,15 +36,7 @@ std::optional<v1::Upload> LoadRecord(const Transfer& transfer) {
 }
 
 void SaveRecord(const Transfer& transfer, const v1::Upload& upload) {
-  const std::string path = transfer.folder() + "/record";
-  const std::string draft = path + ".new";
-  const std::string bytes = upload.SerializeAsString();
-  std::filesystem::remove(draft);
-  const Descriptor file = OpenPrivateFile(draft);
-  file.Write(0, std::as_bytes(std::span(bytes)), draft);
-  file.Sync(draft);
-  std::filesystem::rename(draft, path);
-  SyncFolder(transfer.folder());
+  ReplacePrivateFile(transfer.folder() + "/record", upload.SerializeAsString());
 }
 
 v1::Upload RequireRecord(const std::shared_ptr<Transfer>& transfer, const std::string& id) {
@@ -62,17 +45,34 @@ v1::Upload RequireRecord(const std::shared_ptr<Transfer>& transfer, const std::s
   return *upload;
 }
 
-std::unique_ptr<Transfer, void (*)(Transfer*)> ClaimWriting(Transfer* transfer,
-                                                            const std::string& id) {
+WriterClaim ClaimWriting(Transfer* transfer, const std::string& id) {
   if (transfer == nullptr) FailNoUpload(id);
-  if (transfer->has_writer.exchange(true)) {
+  WriterClaim claim = transfer->TryClaim();
+  if (!claim) {
     Fail(ErrorKind::kRetry, "another call is writing the upload {}; try again once it has ended",
          Quote(id));
   }
-  return {transfer, [](Transfer* claimed) { claimed->has_writer = false; }};
+  return claim;
+}
+
+// Unless it resumes a file, it makes the file and the folders above it.
+Descriptor OpenUploadedFile(const std::string& path, bool resume) {
+  if (!resume) MakePrivateFolder(ParentPath(path));
+  return FileSystem().Open(path, O_WRONLY | (resume ? 0 : O_CREAT | O_TRUNC), Access::kWrite);
 }
 
 }  // namespace
+
+std::string UploadName(const std::string& id) {
+  const auto allowed = [](unsigned char c) { return std::isalnum(c) != 0 || c == '-'; };
+  if (id.empty() || id.size() > kMaxUploadIdBytes || !std::ranges::all_of(id, allowed)) {
+    Fail(ErrorKind::kUsage, "the upload id {} must be 1 to {} letters, digits and '-'", Quote(id),
+         kMaxUploadIdBytes);
+  }
+  return kUploadNames + id;
+}
+
+bool HasUploadRecord(const Transfer& transfer) { return LoadRecord(transfer).has_value(); }
 
 v1::Upload StartUpload(TransferSpace& space, const v1::StartUploadRequest& request) {
   const std::string& id = request.upload_id();
@@ -101,20 +101,22 @@ v1::Upload StartUpload(TransferSpace& space, const v1::StartUploadRequest& reque
 
 void DeleteUpload(TransferSpace& space, const std::string& id) { space.Delete(UploadName(id)); }
 
-std::shared_ptr<Transfer> HoldCompleteUpload(TransferSpace& space, const std::string& id) {
+CompleteUpload FindCompleteUpload(TransferSpace& space, const std::string& id) {
   auto transfer = space.Find(UploadName(id));
-  if (!RequireRecord(transfer, id).complete()) {
+  const v1::Upload record = RequireRecord(transfer, id);
+  if (!record.complete()) {
     Refuse("the upload {} is not complete; send the rest first", Quote(id));
   }
-  return transfer;
+  return {std::move(transfer), record.size()};
 }
 
 UploadWriter::UploadWriter(TransferSpace& space, const std::string& id)
     : transfer_(space.Find(UploadName(id))),
       claim_(ClaimWriting(transfer_.get(), id)),
       saved_(RequireRecord(transfer_, id)),
-      state_(saved_) {
-  // After a restart, only what had arrived is reserved.
+      state_(saved_),
+      writer_(rpc::kMaxChunkBytes, /*buffer_count=*/1) {
+  // A daemon that restarts reserves only the bytes that had arrived, so the rest is reserved again.
   space.Reserve(*transfer_, state_.size(), state_.file_count());
 }
 
@@ -130,7 +132,8 @@ void UploadWriter::Append(const v1::Chunk& chunk) {
   try {
     Store(chunk);
   } catch (...) {
-    // A write can fail late, so nothing since the last commit can be trusted.
+    // The failure may be that of an earlier write, so nothing since the last commit is trusted.
+    writer_.Abandon();
     file_.reset();
     state_ = saved_;
     throw;
@@ -160,19 +163,24 @@ void UploadWriter::CheckFits(const v1::Chunk& chunk) const {
 void UploadWriter::Store(const v1::Chunk& chunk) {
   const std::string path = JoinPath(transfer_->files(), chunk.path());
   const uint64_t offset = chunk.position().offset();
-  if (!file_ || offset == 0) file_.emplace(path, chunk.file_size(), /*resume=*/offset != 0);
+  if (!file_ || offset == 0) {
+    writer_.Abandon();
+    file_.emplace(OpenUploadedFile(path, /*resume=*/offset != 0), chunk.file_size(), path);
+    writer_.Begin(*file_, offset);
+  }
   if (file_->path() != path || file_->size() != chunk.file_size()) {
     Fail(ErrorKind::kUsage, "{} is not the file that the upload {} was in the middle of",
          Quote(chunk.path()), Quote(state_.upload_id()));
   }
-  file_->Write(offset, chunk.data());
+  writer_.Append(chunk.data());
 
   v1::Position& next = *state_.mutable_next();
   next.set_offset(offset + chunk.data().size());
   state_.set_committed_bytes(state_.committed_bytes() + chunk.data().size());
   state_.set_crc32(chunk.crc32());
   if (next.offset() == chunk.file_size()) {
-    file_->Close();
+    writer_.Flush();
+    file_->Release().Close(path);
     file_.reset();
     next.set_file_index(next.file_index() + 1);
     next.set_offset(0);
@@ -181,10 +189,11 @@ void UploadWriter::Store(const v1::Chunk& chunk) {
 
 v1::Upload UploadWriter::Commit() {
   if (state_.SerializeAsString() == saved_.SerializeAsString()) return saved_;
-  // If anything below fails, the upload stays at its last commit: a failed sync is not retried.
+  // If anything below fails, the upload stays at its last commit, because a sync that
+  // failed once cannot be trusted the second time.
   v1::Upload reached = std::exchange(state_, saved_);
-  if (file_) file_->Flush();
-  // One call covers any number of files and folders.
+  writer_.Flush();
+  // Syncing the whole file system takes one call, however many files and folders were written.
   const Descriptor folder = FileSystem().Open(transfer_->folder(), O_RDONLY | O_DIRECTORY);
   if (Os::Get().SyncFileSystem(folder.get()) != 0) FailSystem(errno, "sync", transfer_->folder());
   if (reached.next().file_index() == reached.file_count()) {
@@ -195,9 +204,15 @@ v1::Upload UploadWriter::Commit() {
   return saved_ = state_ = reached;
 }
 
-// Finds a path that came twice, and files left by an attempt that had other names.
+// The totals differ from what was declared if a path was sent twice, or if an earlier attempt left
+// files under other names.
 void UploadWriter::CheckWhole() {
-  const auto [count, size] = TotalsBelow(transfer_->files());
+  uint64_t count = 0;
+  uint64_t size = 0;
+  for (const WalkedFile& file : WalkFiles(transfer_->files())) {
+    ++count;
+    size += file.status.size;
+  }
   if (size == state_.size() && count == state_.file_count()) return;
   transfer_->unwanted = true;
   Fail(ErrorKind::kUsage, "the upload {} came to {} in {}, which is not what was declared",

@@ -2,24 +2,35 @@
 // only after the data that it counts is synced, so after any crash it tells where to go on.
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <optional>
 #include <string>
 
+#include "common/job/files.h"
 #include "pdconv/v1/converter.pb.h"
-#include "server/transfers/incoming_file.h"
 #include "server/transfers/transfer_space.h"
 
 namespace pdconv::server {
+
+// The name of an upload or offer in the TransferSpace. Fails with kUsage on a malformed id.
+std::string UploadName(const std::string& id);
+
+// Whether StartUpload() has made `transfer` an upload.
+bool HasUploadRecord(const Transfer& transfer);
 
 v1::Upload StartUpload(TransferSpace& space, const v1::StartUploadRequest& request);
 
 void DeleteUpload(TransferSpace& space, const std::string& id);
 
+struct CompleteUpload {
+  std::shared_ptr<Transfer> transfer;
+  uint64_t size;
+};
 // Fails unless the upload is there and complete.
-std::shared_ptr<Transfer> HoldCompleteUpload(TransferSpace& space, const std::string& id);
+CompleteUpload FindCompleteUpload(TransferSpace& space, const std::string& id);
 
-// The one writer of an upload.
+// Stores the chunks of an upload. Only one writer of an upload can exist at a time.
 class UploadWriter {
  public:
   UploadWriter(TransferSpace& space, const std::string& id);
@@ -35,10 +46,13 @@ class UploadWriter {
   void CheckWhole();
 
   std::shared_ptr<Transfer> transfer_;
-  std::unique_ptr<Transfer, void (*)(Transfer*)> claim_;
+  WriterClaim claim_;
+  // The state that is on disk, and the state with all that was appended since.
   v1::Upload saved_;
   v1::Upload state_;
-  std::optional<IncomingFile> file_;
+  std::optional<StagedFile> file_;
+  // It comes after the file so that it is destroyed first, which waits for a write in progress.
+  SequentialWriter writer_;
 };
 
 }  // namespace pdconv::server

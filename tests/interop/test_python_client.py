@@ -1,11 +1,8 @@
 """The Python client, installed from its wheel, against a real daemon and both frameworks."""
 
-import importlib
 import json
 import os
-import shutil
 import subprocess
-import sys
 import threading
 from pathlib import Path
 
@@ -16,22 +13,7 @@ from safetensors.numpy import save_file
 from programs import PDCONV, PDCONVD, ROOT, running_daemon
 from programs import pdconv as run_cli
 
-
-@pytest.fixture(scope="module")
-def pdconv(tmp_path_factory):
-    site = tmp_path_factory.mktemp("site")
-    install = [
-        Path(sys.executable).with_name("uv"),
-        "pip",
-        "install",
-        "-q",
-        "--refresh-package=pdconv",
-    ]
-    where = ["--python", sys.executable, "--no-deps", "--target", site]
-    subprocess.run([*install, *where, ROOT / "client" / "python"], check=True)
-    sys.path.insert(0, str(site))
-    yield importlib.import_module("pdconv")
-    sys.path.remove(str(site))
+pytestmark = pytest.mark.usefixtures("in_own_folder")
 
 
 class RestartableDaemon:
@@ -61,11 +43,6 @@ def far_daemon(tmp_path_factory):
     daemon.kill()
 
 
-@pytest.fixture(autouse=True)
-def in_own_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
 def save_weights(path, rows=4):
     weight = np.arange(rows * 1024, dtype=np.float32).reshape(rows, 1024)
     save_file({"fc.weight": weight, "fc.bias": weight[0]}, path)
@@ -92,7 +69,7 @@ def test_paddle_loads_each_checkpoint_of_a_training_loop(pdconv, server):
     submitted = []
     for epoch in range(4):
         model.train()
-        # Its workers are forked anew in each epoch, while the client is at work.
+        # The loader forks its workers anew in each epoch, while the client is at work.
         loader = torch.utils.data.DataLoader(
             data, 16, num_workers=1, multiprocessing_context="fork"
         )
@@ -163,26 +140,6 @@ def test_a_folder_of_links_goes_up_and_shards_come_down(pdconv, far_daemon):
     assert [(t.name, list(t.shape)) for t in tensors] == [(t["name"], t["shape"]) for t in listed]
 
 
-@pytest.mark.parametrize(
-    "parts",
-    [
-        ("llama/consolidated.00.pth", "llama/consolidated.01.pth"),
-        ("mp_rank_00/model_optim_rng.pt", "mp_rank_01/model_optim_rng.pt"),
-    ],
-)
-def test_one_ranks_part_is_refused_when_uploaded(pdconv, far_daemon, parts):
-    client = pdconv.Client(far_daemon.address)
-    options = {"keep": "*", "upload": True, "download": True}
-    for index, part in enumerate(parts):
-        Path(part).parent.mkdir(exist_ok=True)
-        shutil.copy(ROOT / "tests/data/torch/tiny.pt", part)
-        if index == 0:
-            client.convert(part, "whole.pdparams", **options)
-    for part in parts:
-        with pytest.raises(pdconv.InvalidError, match="one rank's part"):
-            client.convert(part, "out.pdparams", **options)
-
-
 @pytest.mark.parametrize("kind", ["pdmodel", "pir"])
 def test_a_combined_file_is_uploaded_with_its_program(pdconv, far_daemon, kind):
     source = ROOT / "tests/data/formats/layer" / kind / "model.pdiparams"
@@ -198,12 +155,12 @@ def test_a_download_replaces_no_input(pdconv, far_daemon):
     Path("model/model.safetensors.index.json").write_text(json.dumps({"weight_map": shards}))
     save_weights("target")
     Path("recipe.yaml").write_text("steps: [use: used.yaml]")
-    Path("used.yaml").write_text("steps: []")
+    Path("used.yaml").write_text("steps: [keep: '*']")
     client = pdconv.Client(far_daemon.address)
     both_ways = {"format": "pdparams", "upload": True, "download": True, "overwrite": True}
     for source, output, options in [
         ("model", "model/shard.safetensors", {}),
-        ("model/model.safetensors.index.json", "model/shard.safetensors", {}),
+        ("model/model.safetensors.index.json", "model/shard.safetensors", {"keep": "*"}),
         ("model", "target", {"like": "target"}),
         ("model", "target", {"name_map": "target"}),
         ("model", "target", {"layers": "target"}),
@@ -212,6 +169,11 @@ def test_a_download_replaces_no_input(pdconv, far_daemon):
     ]:
         with pytest.raises(pdconv.InvalidError, match="is the input"):
             client.submit(source, output, **options, **both_ways)
+
+    job = client.submit("model", "unused", recipe="recipe.yaml", **both_ways)
+    for output in ("recipe.yaml", "used.yaml"):
+        with pytest.raises(pdconv.InvalidError, match="is the input"):
+            client.job(job.id, download_to=output, overwrite=True).wait()
 
     for source in ("model/model.safetensors.index.json", "model/shard.safetensors", "model"):
         job = client.submit(source, "unused", keep="*", **both_ways)

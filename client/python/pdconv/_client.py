@@ -1,9 +1,8 @@
 from __future__ import annotations
 
-import contextlib
 import logging
+import os
 import uuid
-from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -11,14 +10,23 @@ from typing import TYPE_CHECKING
 
 from pdconv._connection import CALL_TIMEOUT, Connection, StrPath, Tls
 from pdconv._download import check_destination
-from pdconv._errors import Error, from_failure
-from pdconv._files import check_apart, looks_like_recipe_file
+from pdconv._errors import from_failure
+from pdconv._files import check_apart
 from pdconv._job import Job
-from pdconv._options import Options, build_conversion, check_options, daemon_path, mapping_files
+from pdconv._offer import Offer
+from pdconv._options import (
+    Options,
+    build_conversion,
+    check_options,
+    checkpoint_paths,
+    looks_like_recipe_file,
+    plain_path,
+    text_paths,
+)
 from pdconv._progress import OnProgress, ignore_progress
-from pdconv._upload import Upload
+from pdconv._scope import Scope
 from pdconv.v1 import converter_pb2 as api
-from pdconv.v1.conversion_pb2 import Inspection, Report, TensorInfo
+from pdconv.v1.conversion_pb2 import Conversion, Inspection, Report, TensorInfo
 from pdconv.v1.converter_pb2_grpc import ConverterStub
 
 if TYPE_CHECKING:
@@ -30,8 +38,8 @@ _log = logging.getLogger("pdconv")
 class Client:
     """Talks to one pdconvd. Any thread may call, and there is nothing to close.
 
-    `address` is "unix:PATH" or "HOST:PORT". What is not given comes from the same PDCONV_*
-    variables as for the command line. TLS is on beyond loopback, unless `tls` is False. A daemon
+    `address` is "unix:PATH" or "HOST:PORT". Settings that are not given come from the PDCONV_*
+    variables of the command line. TLS is on beyond loopback, unless `tls` is False. A daemon
     that has answered and then goes away is waited for, for `reconnect` seconds.
     """
 
@@ -64,7 +72,7 @@ class Client:
         """Like submit(), but returns at once, even with an upload to make or the daemon away.
 
         Submissions go in order, and the process finishes them before it exits. One that fails is
-        logged as well as kept in the future.
+        logged, and its exception is in the future too.
         """
         check_options(options)
         future = self._background.submit(
@@ -88,7 +96,7 @@ class Client:
         self, job_id: str, *, download_to: StrPath | None = None, overwrite: bool = False
     ) -> Job:
         """A job submitted earlier. If that was with `download`, say where its output should go."""
-        return Job(self._connection, job_id, download_to, overwrite, input_folder=Path.cwd())
+        return Job(self._connection, job_id, download_to, overwrite)
 
     def inspect(
         self, source: StrPath, *, select: str = "", upload: bool = False
@@ -103,25 +111,32 @@ class Client:
                 tensors += response.listing.tensors
             return tensors
 
-        with self._uploads(ignore_progress) as send:
-            path = send(Path(source)) if upload else daemon_path(source)
-            request = Inspection(input=path, working_directory=str(Path.cwd()), select=select)
+        here = Path.cwd()
+        request = Inspection(input=plain_path(source), working_directory=str(here), select=select)
+        scope = Scope(here)
+        with Offer(self._connection, scope, ignore_progress) as offer:
+            if upload:
+                scope.add_checkpoint(request.input)
+                request = offer.prepare(api.Work(inspect=request), upload).inspect
             return self._connection.call(read)
 
     def _submit(
         self, source: StrPath, output: StrPath, options: Options, here: Path, progress: OnProgress
     ) -> Job:
         download_to = here / output if options.get("download") else None
-        overwrite = options.get("overwrite", False)
-        options = self._with_recipe_found(options, here)
-        inputs = mapping_files(options, here)
-        # The daemon sees only a copy of what travels, and not where a download goes.
-        transfers = options.get("upload") or options.get("download")
-        check_apart(here / output, [here / source, *inputs] if transfers else inputs)
+        overwrite, upload = options.get("overwrite", False), options.get("upload", False)
+        conversion = build_conversion(source, output, self._with_recipe_found(options, here), here)
+        mapping_paths = [*text_paths(conversion), *filter(None, [conversion.mapping.like.path])]
+        # If nothing is transferred, the daemon sees the source itself and guards it.
+        guarded = [conversion.input, *mapping_paths] if upload or download_to else mapping_paths
+        check_apart(here / output, (here / path for path in guarded))
         if download_to:
             check_destination(download_to, overwrite)
-        with self._uploads(progress) as send:
-            conversion = build_conversion(source, output, options, here, send)
+
+        with Offer(self._connection, _scope_of(conversion, upload, here), progress) as offer:
+            if upload or any(os.path.isfile(here / path) for path in mapping_paths):
+                work = api.Work(convert=conversion)
+                conversion = offer.prepare(work, upload, here / output).convert
             request = api.SubmitJobRequest(convert=conversion, request_id=str(uuid.uuid4()))
             metadata = self._connection.metadata
             job = self._connection.call(
@@ -142,27 +157,18 @@ class Client:
             return options
         return {**options, "recipe": Path(name)}
 
-    @contextlib.contextmanager
-    def _uploads(self, on_progress: OnProgress) -> Iterator[Callable[[Path], str]]:
-        """Gives a function that uploads. Afterwards the daemon keeps only what a job needs."""
-        with contextlib.ExitStack() as cleanup:
 
-            def send(path: Path) -> str:
-                upload = Upload(self._connection, path, on_progress)
-                cleanup.callback(self._release, upload.id)
-                upload.send()
-                return upload.remote_path
-
-            yield send
-
-    def _release(self, upload_id: str) -> None:
-        request = api.DeleteUploadRequest(upload_id=upload_id)
-        metadata = self._connection.metadata
-        # An upload expires anyway, so a daemon that is away is not waited for.
-        with contextlib.suppress(Error, TimeoutError):
-            self._connection.call(
-                lambda stub: stub.DeleteUpload(request, CALL_TIMEOUT, metadata), deadline=0
-            )
+def _scope_of(conversion: Conversion, upload: bool, here: Path) -> Scope:
+    scope = Scope(here)
+    for path in text_paths(conversion):
+        scope.add_text(path)
+    if upload:
+        for path in checkpoint_paths(conversion):
+            scope.add_checkpoint(path)
+    elif conversion.mapping.like.path:
+        # The daemon has a look at it, because a listing travels even without an upload.
+        scope.add_alone(conversion.mapping.like.path)
+    return scope
 
 
 def _log_failure(source: StrPath, submission: Future[Job]) -> None:

@@ -18,7 +18,7 @@ from pdconv.v1.converter_pb2_grpc import ConverterStub
 StrPath = str | os.PathLike[str]
 T = TypeVar("T")
 
-# In seconds. The daemon answers a greeting from memory; other calls may wait for its disk.
+# These are in seconds. A greeting is answered from memory, but other calls may wait for a disk.
 CALL_TIMEOUT = 60
 _GREETING_TIMEOUT = 10
 _RECONNECT_PAUSE = 0.2
@@ -27,7 +27,7 @@ _CHANNEL_OPTIONS = (
     ("grpc.keepalive_time_ms", 30_000),
     ("grpc.keepalive_timeout_ms", 20_000),
     ("grpc.http2.max_pings_without_data", 0),
-    # Or a new channel would inherit the back-off of the one that it replaces.
+    # With gRPC's shared pool, a new channel would inherit the back-off of the one that it replaces.
     ("grpc.use_local_subchannel_pool", 1),
 )
 
@@ -105,7 +105,7 @@ def _load_token(token: str | None) -> str:
     if token is None and (file := os.environ.get("PDCONV_TOKEN_FILE")):
         token = Path(file).read_text(encoding="utf-8-sig")
     token = (os.environ.get("PDCONV_TOKEN", "") if token is None else token).strip()
-    # gRPC's own complaint would quote the token.
+    # The token is checked here, because gRPC's own error message would quote it.
     if not (token.isascii() and token.isprintable()):
         raise UsageError("the token must be one line of printable ASCII")
     return token

@@ -31,7 +31,7 @@ class Download:
         self._received = 0
 
     def save(self, path: Path, overwrite: bool) -> None:
-        """All or nothing: staged beside `path`, synced, and renamed once."""
+        """Stages the output beside `path`, syncs it and renames it, so it appears only whole."""
         check_destination(path, overwrite)
         path.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".download-", dir=path.parent) as folder:

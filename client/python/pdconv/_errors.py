@@ -50,7 +50,7 @@ _BY_CODE: dict[grpc.StatusCode, type[Error]] = {
     grpc.StatusCode.UNAUTHENTICATED: DeniedError,
     grpc.StatusCode.UNAVAILABLE: DaemonAwayError,
     grpc.StatusCode.DEADLINE_EXCEEDED: DaemonAwayError,
-    # A call, not a job: the daemon is shutting down.
+    # This code means that a call was cut, as by a daemon that is stopping, not that a job was.
     grpc.StatusCode.CANCELLED: DaemonAwayError,
 }
 
@@ -60,6 +60,8 @@ def from_failure(failure: Failure) -> Error:
 
 
 def from_status(status: grpc.RpcError, address: str) -> Error:
+    if status.code() == grpc.StatusCode.UNIMPLEMENTED:
+        return InvalidError(f"the daemon at {address!r} is older than this client; upgrade it")
     kind = _BY_CODE.get(status.code(), Error)
     if kind is DaemonAwayError and not (status.details() or "").startswith("the daemon is busy"):
         return kind(f"cannot reach the daemon at {address!r}: {status.details()}")

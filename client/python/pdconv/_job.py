@@ -2,6 +2,7 @@ from __future__ import annotations
 
 import contextlib
 import math
+import os
 import time
 from pathlib import Path
 
@@ -25,15 +26,13 @@ class Job:
         job_id: str,
         download_to: StrPath | None = None,
         overwrite: bool = False,
-        input_folder: Path | None = None,
     ) -> None:
         self.id = job_id
         self._connection = connection
         self._request = api.JobRequest(job_id=job_id)
         self._download_to = Path(download_to).absolute() if download_to else None
         self._overwrite = overwrite
-        # Where to look for the input of a job whose request was not checked here.
-        self._input_folder = input_folder
+        self._here = Path.cwd()
         self._report: Report | None = None
 
     def state(self) -> str:
@@ -70,7 +69,7 @@ class Job:
         metadata = self._connection.metadata
 
         def watch(stub: ConverterStub) -> api.Job:
-            # Asking first lets a finished job answer even a timeout of 0.
+            # The job is fetched first, so that a finished one is returned even with a timeout of 0.
             job = stub.GetJob(self._request, CALL_TIMEOUT, metadata)
             if job.WhichOneof("outcome"):
                 return job
@@ -83,19 +82,25 @@ class Job:
         return self._connection.call(watch, deadline)
 
     def _download(self, job: api.Job, path: Path, on_progress: OnProgress) -> None:
-        if self._input_folder:
-            source = Path(job.report.input)
-            # An upload of this client's is named with its folder.
-            folders = (self._input_folder, self._input_folder.parent)
-            check_apart(path, [folder / source for folder in folders])
+        if path.is_file():
+            check_apart(path, self._connection.call(self._local_inputs))
         Download(self._connection, job, on_progress).save(path, self._overwrite)
         job.report.output = str(path)
         metadata = self._connection.metadata
-        # The daemon's copy expires anyway.
+        # A failure does not matter, because the daemon's copy expires anyway.
         with contextlib.suppress(Error):
             self._connection.call(
                 lambda stub: stub.DeleteDownload(self._request, CALL_TIMEOUT, metadata)
             )
+
+    def _local_inputs(self, stub: ConverterStub) -> list[Path]:
+        """Where the job's inputs may be here. It may have been submitted from another folder."""
+        return [
+            self._here / start / os.fsdecode(path)
+            for inputs in stub.ListJobInputs(self._request, CALL_TIMEOUT, self._connection.metadata)
+            for path in inputs.paths
+            for start in ("", inputs.working_directory)
+        ]
 
 
 def _progress_of(job: api.Job) -> Progress:

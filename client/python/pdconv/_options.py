@@ -1,16 +1,12 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TypedDict
 
 from pdconv._connection import StrPath
-from pdconv._files import files_used_by, is_listing, looks_like_recipe_file
-from pdconv.v1.conversion_pb2 import Conversion, TextFile
-
-# A request holds at most two such files, which any daemon takes. Larger ones are uploaded.
-_MAX_INLINE_BYTES = 512 << 10
+from pdconv.v1.conversion_pb2 import Conversion
 
 
 class Options(TypedDict, total=False):
@@ -46,37 +42,19 @@ def check_options(options: Options) -> None:
         raise TypeError("skip_done needs the input and the output on the daemon's disk")
 
 
-def daemon_path(path: StrPath) -> str:
-    """A path of the daemon's own, even if it looks like one of a transfer."""
+def plain_path(path: StrPath) -> str:
+    """Spells `path` so that the daemon does not take it for that of a transfer."""
     text = os.fspath(path)
     return f"./{text}" if text.startswith(("upload:", "download:")) else text
 
 
-def mapping_files(options: Options, here: Path) -> list[Path]:
-    """Where the files that steer a conversion are, if they are on this machine."""
-    recipe = options.get("recipe")
-    if recipe and _is_builtin(recipe):
-        recipe = None
-    named = [recipe, options.get("name_map"), options.get("layers"), options.get("like")]
-    used = files_used_by(here / recipe).values() if recipe else ()
-    return [*(here / path for path in named if path), *used]
+def looks_like_recipe_file(name: str) -> bool:
+    """Whether `name` is written as a path, and so cannot be that of a built-in recipe."""
+    return "." in name or "/" in name
 
 
-def build_conversion(
-    source: StrPath, output: StrPath, options: Options, here: Path, send: Callable[[Path], str]
-) -> Conversion:
-    """The request. Relative paths start `here`; `send` uploads one and gives its remote name."""
-
-    def place(file: TextFile, path: StrPath) -> None:
-        local = here / path
-        file.path = daemon_path(path)
-        if not os.path.isfile(local):
-            return
-        if local.stat().st_size <= _MAX_INLINE_BYTES:
-            file.content = local.read_bytes()
-        else:
-            file.path = send(local)
-
+def build_conversion(source: StrPath, output: StrPath, options: Options, here: Path) -> Conversion:
+    """The request, with its input paths as they were given. Relative ones start `here`."""
     conversion = Conversion(
         working_directory=str(here),
         format=options.get("format", ""),
@@ -99,25 +77,30 @@ def build_conversion(
         if _is_builtin(recipe):
             mapping.recipe = os.fspath(recipe)
         else:
-            place(mapping.recipe_file, recipe)
-            for name, used in files_used_by(here / recipe).items():
-                mapping.used_files.add(path=name, content=used.read_bytes())
+            mapping.recipe_file.path = plain_path(recipe)
     if name_map := options.get("name_map"):
-        place(mapping.name_map, name_map)
+        mapping.name_map.path = plain_path(name_map)
     if layers := options.get("layers"):
-        place(mapping.layers, layers)
+        mapping.layers.path = plain_path(layers)
     if like := options.get("like"):
-        if is_listing(here / like):
-            place(mapping.like, like)
-        elif options.get("upload") and os.path.exists(here / like):
-            mapping.like.path = send(here / like)
-        else:
-            mapping.like.path = daemon_path(like)
+        mapping.like.path = plain_path(like)
 
-    conversion.input = send(here / source) if options.get("upload") else daemon_path(source)
+    conversion.input = plain_path(source)
     fetched = options.get("download")
-    conversion.output = f"download:{Path(output).name}" if fetched else daemon_path(output)
+    conversion.output = f"download:{Path(output).name}" if fetched else plain_path(output)
     return conversion
+
+
+def text_paths(conversion: Conversion) -> list[str]:
+    """The paths of the recipe or table that the request names."""
+    mapping = conversion.mapping
+    files = (mapping.recipe_file, mapping.name_map, mapping.layers)
+    return [file.path for file in files if file.path]
+
+
+def checkpoint_paths(conversion: Conversion) -> list[str]:
+    """The paths in the request that may be those of checkpoints."""
+    return [path for path in (conversion.input, conversion.mapping.like.path) if path]
 
 
 def _is_builtin(recipe: StrPath) -> bool:

@@ -4,42 +4,38 @@ import os
 import time
 import uuid
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 import grpc
 
 from pdconv._connection import CALL_TIMEOUT, Connection
-from pdconv._errors import InvalidError, RetryError
-from pdconv._files import files_of, next_ranks
+from pdconv._errors import RetryError
 from pdconv._progress import OnProgress, Progress
 from pdconv.v1 import converter_pb2 as api
 from pdconv.v1.converter_pb2_grpc import ConverterStub
 
 _CHUNK_BYTES = 1 << 20
-# After a break the daemon may hold the old stream until its keepalive runs out.
+# After a break, the daemon refuses a new stream until it notices that the old one is dead, which
+# can take this long.
 _BUSY_SECONDS = 60
 
 
 @dataclass(frozen=True)
 class _File:
-    # None for one that is only a name.
-    path: Path | None
+    path: Path
     name: str
     size: int
     modified_ns: int
 
     @staticmethod
-    def of(path: Path, top: Path) -> _File:
+    def of(path: Path, name: str) -> _File:
         status = path.stat()
-        return _File(path, path.relative_to(top).as_posix(), status.st_size, status.st_mtime_ns)
+        return _File(path, name, status.st_size, status.st_mtime_ns)
 
     def pieces(self, offset: int) -> Iterator[tuple[int, bytes]]:
-        """Each with its offset. An empty file has one."""
-        if self.path is None:
-            yield 0, b""
-            return
+        """Yields each piece from `offset` on, with its offset. An empty file has one piece."""
         with self.path.open("rb") as stream:
             stream.seek(offset)
             for start in range(offset, max(self.size, 1), _CHUNK_BYTES):
@@ -51,22 +47,15 @@ class _File:
 
 
 class Upload:
-    """A file or folder on its way to the daemon."""
+    """Files on their way to the daemon. `files` gives each one's path under its name there."""
 
-    def __init__(self, connection: Connection, path: Path, on_progress: OnProgress) -> None:
-        # Links are left as they are: in a Hugging Face cache, the link has the name that matters.
-        path = Path(os.path.abspath(path))
-        files = files_of(path)
-        if not files:
-            raise InvalidError(f"{str(path)!r} is no file, or folder with files; check the path")
-        # The name of its folder can be all that marks one rank's part.
-        top = path.parent.parent
+    def __init__(
+        self, connection: Connection, files: Mapping[str, Path], on_progress: OnProgress
+    ) -> None:
         self.id = str(uuid.uuid4())
-        self.remote_path = f"upload:{self.id}/{path.relative_to(top).as_posix()}"
         self._connection = connection
         self._on_progress = on_progress
-        listed = [*_stand_ins(path, top), *(_File.of(file, top) for file in files)]
-        self._files = list({file.name: file for file in listed}.values())
+        self._files = [_File.of(path, name) for name, path in files.items()]
         self._size = sum(file.size for file in self._files)
         self._failure: Exception | None = None
 
@@ -115,9 +104,3 @@ class Upload:
                     crc32=crc32,
                 )
             offset = 0
-
-
-def _stand_ins(path: Path, top: Path) -> list[_File]:
-    """Empty files under the names by which the daemon tells one rank's part from a whole model."""
-    others = [other for named in (path, path.parent) if named != top for other in next_ranks(named)]
-    return [_File(None, other.relative_to(top).as_posix(), 0, 0) for other in others]

@@ -74,6 +74,7 @@ class Verification {
       ReadOutput();
       PairTensors();
     });
+    AnnounceInputs(context_, {&inputs_, &output_files_});
     Compare();
     inputs_.CheckUnchanged();
     output_files_.CheckUnchanged();

@@ -1,4 +1,4 @@
-// What the command line does only with a daemon.
+// Tests what the command line does only when it is given a daemon.
 
 #include <boost/json/parse.hpp>
 #include <csignal>
@@ -20,7 +20,7 @@ using ::testing::IsEmpty;
 const Words kConvertLarge = {"convert", "large.safetensors", "-o", "out.safetensors"};
 const Words kBothWays = {"--upload", "--download"};
 
-// What a process has written to files and sockets so far.
+// How many bytes a process has written so far.
 uint64_t BytesWrittenBy(const Process& process) {
   const std::string io = ReadFile(std::format("/proc/{}/io", process.pid()));
   return std::stoull(io.substr(io.find("wchar: ") + 7));
@@ -55,7 +55,7 @@ TEST_F(SharedDisk, PathsStayInTheRootsButARecipeTravels) {
   const std::string recipe = outside.Write("recipe.yaml", "steps:\n  - keep: '*'\n");
   EXPECT_THAT(here_.Run({"convert", "tiny.pt", "-o", "x.pdparams", "--recipe", recipe}), Exits(0));
 
-  // Too large for one message.
+  // This name map is too large for one message.
   here_.Write("vector.safetensors", Vectors({"a"}));
   const std::string map = outside.Write("map.txt", "a b [1]" + std::string(4 * kMiB, ' '));
   EXPECT_THAT(here_.Run({"convert", "vector.safetensors", "-o", "y", "--name-map", map}), Exits(0));
@@ -67,7 +67,7 @@ TEST_F(SharedDisk, TheFilesThatARecipeUsesTravelAndCountForSkipDone) {
   outside.Write("parts/outer.yaml", "steps: [use: inner.yaml]");
   here_.Write("vector.safetensors", Vectors({"a"}));
   const std::string steps = "steps: [use: parts/outer.yaml]\n";
-  // The second is uploaded, being too large for a request.
+  // The second recipe is too large to go into a request.
   for (const std::string& text : {steps, steps + "#" + std::string(600 * kKiB, 'x')}) {
     const Words convert = {
         "convert",     "vector.safetensors", "-o",       "out.safetensors",
@@ -191,6 +191,21 @@ TEST_F(NoSharedDisk, ARoundTripIsLikeALocalConversion) {
   EXPECT_EQ(here_.Run({"inspect", "tiny.pt", "--upload"}).out, RunHere({"inspect", "tiny.pt"}).out);
 }
 
+TEST_F(NoSharedDisk, EveryFormatAndEveryFaultLooksAsItDoesLocally) {
+  fs::copy(SourcePath("tests/data"), here_ / "data", fs::copy_options::recursive);
+  const Words inputs = here_.Contents() + Words{"absent", ".", here_ / "tiny.pt"};
+  size_t readable = 0;
+  for (const std::string& input : inputs) {
+    const Outcome local = RunHere({"inspect", input});
+    const Outcome far = here_.Run({"inspect", input, "--upload"});
+    EXPECT_EQ(far.code, local.code) << input;
+    EXPECT_EQ(far.out, local.out) << input;
+    EXPECT_EQ(far.err, local.err);
+    readable += local.code == 0 ? 1 : 0;
+  }
+  EXPECT_GT(readable, 40U);
+}
+
 TEST_F(NoSharedDisk, ACacheOfLinksGoesUpAndShardsComeDown) {
   here_.Write("blobs/1", Vectors({"a"}, 'a'));
   here_.Write("blobs/2", Vectors({"b"}, 'b'));
@@ -212,7 +227,7 @@ TEST_F(NoSharedDisk, ACacheOfLinksGoesUpAndShardsComeDown) {
   EXPECT_LT(BytesWrittenBy(daemon_.process()), 50 * kMiB);
 }
 
-TEST_F(NoSharedDisk, TheTargetTravelsAsAListingAndTheMapComesBack) {
+TEST_F(NoSharedDisk, ATargetOfAnyKindServesAndTheMapComesBack) {
   ASSERT_THAT(RunHere(Words{"convert", "tiny.pt", "-o", "init.pdparams"} + kDecided), Exits(0));
   const std::string listing = RunHere({"inspect", "init.pdparams", "--json"}).out;
   here_.Write("init.json", listing);
@@ -274,23 +289,67 @@ TEST_F(NoSharedDisk, ADetachedJobsOutputIsFetchedLater) {
   EXPECT_EQ(here_.Read("later.pdparams"), here_.Read("out.pdparams"));
 }
 
-TEST_F(NoSharedDisk, AMendedCommandDoesNotUploadAgain) {
+TEST_F(NoSharedDisk, FetchingLaterReplacesNoInputOfTheJobFromAnyFolder) {
+  here_.Write("run/model/one.safetensors", Vectors({"a"}));
+  here_.Write("run/model/model.safetensors.index.json",
+              R"({"weight_map": {"a": "one.safetensors"}})");
+  ASSERT_THAT(RunHere({"convert", "run/model", "-o", "target.pdparams"}), Exits(0));
+  here_.Write("run/recipe.yaml", "steps: [use: used.yaml]");
+  here_.Write("run/used.yaml", "steps: []");
+  const std::string id =
+      Detach(here_, Words{"convert", "run/model", "-o", "out.pdparams", "--recipe",
+                          "run/recipe.yaml", "--like", "target.pdparams"} +
+                        kBothWays);
+  CliFixture elsewhere;
+  elsewhere.environment = here_.environment;
+  for (const char* input :
+       {"run/model/one.safetensors", "run/recipe.yaml", "run/used.yaml", "target.pdparams"}) {
+    EXPECT_THAT(elsewhere.Run({"jobs", "wait", id, "-o", here_ / input, "--overwrite"}),
+                Fails(3, "is the input"));
+  }
+  const std::string earlier = here_.Write("run/model/out.pdparams", "an earlier output");
+  EXPECT_THAT(elsewhere.Run({"jobs", "wait", id, "-o", earlier, "--overwrite"}), Prints("wrote"));
+}
+
+TEST_F(NoSharedDisk, ADownloadWithNoListOfInputsStillGuardsItsSource) {
+  here_.Write("model/model.safetensors", Vectors({"a"}));
+  const std::string id = Detach(here_, Words{"convert", "model", "-o", "out.pdparams"} + kBothWays);
+  ASSERT_THAT(here_.Run({"jobs", "wait", id}), Exits(0));
+  // Release 0.1.0 stored no such list.
+  ASSERT_TRUE(fs::remove(std::format("{}/transfers/download-{}/inputs", daemon_.state(), id)));
+  EXPECT_THAT(here_.Run({"jobs", "wait", id, "-o", "model/model.safetensors", "--overwrite"}),
+              Fails(3, "is the input"));
+}
+
+TEST_F(NoSharedDisk, ARecipeNeverUsesAFileOfTheDaemons) {
+  there_.Write("used.yaml", "steps: [keep: '*']");
+  here_.Write("recipe.yaml", "steps: [use: used.yaml]");
+  EXPECT_THAT(
+      here_.Run(Words{"convert", "tiny.pt", "-o", "out.pdparams", "--recipe", "recipe.yaml"} +
+                kBothWays),
+      Fails(3, "cannot open 'used.yaml'"));
+}
+
+TEST_F(NoSharedDisk, AConversionAfterADryRunDoesNotUploadAgain) {
   here_.WriteLarge("large.safetensors", 16 * kMiB);
-  EXPECT_THAT(here_.Run(kConvertLarge + kBothWays + Words{"--drop", "lagre"}), Fails(3, "lagre"));
+  EXPECT_THAT(here_.Run(kConvertLarge + kBothWays + Words{"--dry-run"}), Exits(0));
   const uint64_t before = BytesWrittenBy(daemon_.process());
   EXPECT_GT(before, 16 * kMiB);
   EXPECT_THAT(here_.Run(kConvertLarge + kBothWays + Words{"--drop", "large"}), Exits(0));
   EXPECT_LT(BytesWrittenBy(daemon_.process()) - before, 4 * kMiB);
+  EXPECT_TRUE(Eventually([&] { return fs::is_empty(daemon_.state() + "/transfers"); }));
 }
 
 TEST_F(NoSharedDisk, AnInputThatChangedUnnoticedIsUploadedAgain) {
-  const std::string path = here_.Write("in.safetensors", Vectors({"v"}, 'a'));
-  const Words convert = Words{"convert", "in.safetensors", "-o", "out.safetensors"} + kBothWays;
-  ASSERT_THAT(here_.Run(convert + Words{"--dry-run"}), Exits(0));
-  const auto modified = fs::last_write_time(path);
-  fs::last_write_time(here_.Write("in.safetensors", Vectors({"v"}, 'b')), modified);
-  ASSERT_THAT(here_.Run(convert), Exits(0));
-  EXPECT_TRUE(here_.Read("out.safetensors").ends_with("bbbb"));
+  // A smaller file would travel in the offer, which no later command uses.
+  here_.WriteLarge("large.safetensors", 4 * kMiB);
+  ASSERT_THAT(here_.Run(kConvertLarge + kBothWays + Words{"--dry-run"}), Exits(0));
+  const auto modified = fs::last_write_time(here_ / "large.safetensors");
+  std::string bytes = here_.Read("large.safetensors");
+  bytes.replace(bytes.size() - 2 * kMiB, 7, "changed");
+  fs::last_write_time(here_.Write("large.safetensors", bytes), modified);
+  ASSERT_THAT(here_.Run(kConvertLarge + kBothWays), Exits(0));
+  EXPECT_TRUE(here_.Read("out.safetensors").contains("changed"));
 }
 
 TEST_F(NoSharedDisk, TransfersResumeAfterTheDaemonIsKilled) {
@@ -311,7 +370,7 @@ TEST_F(NoSharedDisk, TransfersResumeAfterTheDaemonIsKilled) {
               Exits(0));
 }
 
-// Its input is small, and unpacks to `kUnpacked` bytes.
+// These tests have a small input that unpacks to `kUnpacked` bytes.
 class PackedInput : public ::testing::Test {
  protected:
   static constexpr uint64_t kUnpacked = 16 * kMiB;

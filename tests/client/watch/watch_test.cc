@@ -112,11 +112,15 @@ TEST_P(Watch, AFailureIsTriedAgainWhenAFileOfTheMappingAppears) {
   SaveCheckpoint("step-1.pt", 'a');
   const auto watch = here_.Start(kWatchSteps + kShortInterval +
                                  Words{"--recipe", "recipe.yaml", "--like", "init.pt"});
+  const auto save_recipe = [&](const char* text) {
+    std::filesystem::rename(here_.Write("draft", text), here_ / "recipe.yaml");
+  };
+  ASSERT_TRUE(WaitForMessage(*watch, "recipe.yaml"));
+  save_recipe("steps: [drop: nonesuch]");
   ASSERT_TRUE(WaitForMessage(*watch, "init.pt"));
   SaveCheckpoint("init.pt", 'x');
-  ASSERT_TRUE(WaitForMessage(*watch, "recipe.yaml"));
-  here_.Write("draft", "steps: [use: used.yaml]");
-  std::filesystem::rename(here_ / "draft", here_ / "recipe.yaml");
+  ASSERT_TRUE(WaitForMessage(*watch, "nonesuch"));
+  save_recipe("steps: [use: used.yaml]");
   ASSERT_TRUE(WaitForMessage(*watch, "used.yaml"));
   here_.Write("used.yaml", "steps: []");
   EXPECT_TRUE(WaitForOutput("out-1.safetensors", 'a'));

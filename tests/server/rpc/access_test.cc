@@ -1,4 +1,4 @@
-// Who may call the daemon, and which files a call may reach.
+// Tests who may call the daemon, and which files a call may reach.
 #include <fcntl.h>
 #include <sys/stat.h>
 
@@ -17,7 +17,7 @@ using ::testing::Not;
 
 class Roots : public DaemonTest {
  protected:
-  // Whether it is refused at once or by its job.
+  // The refusal may come at once or from the job.
   void ExpectDenied(const v1::Conversion& conversion) {
     SCOPED_TRACE(conversion.ShortDebugString());
     try {
@@ -216,7 +216,7 @@ TEST_F(Access, TcpNeedsATokenAndBeyondLoopbackTls) {
                  {.environment = {"PDCONVD_INSECURE=false"}})
           .code,
       2);
-  // A state folder that cannot be made keeps it from listening, should this check ever fail.
+  // The state folder cannot be made, so the daemon would not listen even if this check failed.
   const Outcome clear =
       RunDaemon({"--listen", "0.0.0.0:0", "--state", "/dev/null/state"}, "sesame");
   EXPECT_EQ(clear.code, 2);

@@ -1,4 +1,4 @@
-// Uploads and downloads.
+// Tests uploads and downloads through the daemon's API.
 #include <filesystem>
 #include <span>
 
