@@ -36,7 +36,7 @@ struct ReaderRow {
 
 // The first reader that recognizes an input reads it, so the formats that have a signature come
 // before those that have none.
-const std::vector<ReaderRow> kReaders = {
+constexpr ReaderRow kReaders[] = {
     {Takes::kFile, Nests::kNo, dcp::RefusePart},
     {Takes::kFile, Nests::kNo, safetensors::Read},
     {Takes::kFile, Nests::kYes, torch::ReadZip},

@@ -1,7 +1,6 @@
 #include "common/formats/writers.h"
 
 #include <algorithm>
-
 #include <format>
 #include <map>
 #include <optional>

@@ -62,7 +62,7 @@ class Mapper {
   std::shared_ptr<const RecipeDocument> ChooseRecipe() {
     if (options_.recipe) return options_.recipe;
     if (options_.name_map || options_.layers || table_.layout == Layout::kPaddle) return nullptr;
-    const std::shared_ptr<const RecipeDocument> family = RecipeOfFamily(config_);
+    std::shared_ptr<const RecipeDocument> family = RecipeOfFamily(config_);
     if (!TargetOverrules(family.get())) {
       ExplainDefaultRecipe(family.get(), config_, options_.output_carries_config, table_);
       if (family) return family;
