@@ -20,7 +20,7 @@ void CheckAddress(const std::string& address) {
 std::string ReadPem(const std::string& path) {
   if (path.empty()) return "";
   std::string pem = rpc::ReadCredential(path);
-  if (pem.find("-----BEGIN ") == std::string::npos) {
+  if (!pem.contains("-----BEGIN ")) {
     Fail(ErrorKind::kUsage, "{} holds no certificate or key in PEM form", Quote(path));
   }
   return pem;

@@ -114,7 +114,7 @@ std::string HeadOf(const Source& file) {
 bool StartsJsonObject(std::string_view head) {
   // A safetensors file starts with the length of its header, whose low byte may be a brace too. The
   // high bytes of that length are zeros, which JSON never holds.
-  return FromFirstToken(head).starts_with('{') && head.find('\0') == std::string::npos;
+  return FromFirstToken(head).starts_with('{') && !head.contains('\0');
 }
 
 // Returns nothing if the bytes are not a listing, but a checkpoint or the index of its shards.

@@ -45,8 +45,7 @@ bool IsHostAndPort(std::string_view address) {
   const size_t colon = address.rfind(':');
   if (colon == 0 || colon == std::string_view::npos) return false;
   const std::string_view port = address.substr(colon + 1);
-  return address.find('/') == std::string_view::npos &&
-         port.find_first_not_of("0123456789") == std::string_view::npos &&
+  return !address.contains('/') && port.find_first_not_of("0123456789") == std::string_view::npos &&
          ParseInteger(port).value_or(INT64_MAX) <= UINT16_MAX;
 }
 

@@ -30,7 +30,7 @@ void CheckTransferPath(std::string_view path) {
   const auto is_name = [](auto part) {
     const std::string_view name(part.begin(), part.end());
     return !name.empty() && name != "." && name != ".." && name.size() <= NAME_MAX &&
-           name.find('\0') == std::string_view::npos;
+           !name.contains('\0');
   };
   if (path.empty() || path.size() > kMaxTransferPathBytes ||
       !std::ranges::all_of(path | std::views::split('/'), is_name)) {

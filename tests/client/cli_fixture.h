@@ -50,9 +50,9 @@ inline const Words kDecided = {"--transpose", "*", "--keep", "*embed*"};
 void PrintTo(const Outcome& outcome, std::ostream* stream);
 
 MATCHER_P(Exits, code, "") { return arg.code == code; }
-MATCHER_P(Prints, text, "") { return arg.code == 0 && arg.out.find(text) != std::string::npos; }
+MATCHER_P(Prints, text, "") { return arg.code == 0 && arg.out.contains(text); }
 MATCHER_P2(Fails, code, text, "") {
-  return arg.code == code && arg.out.empty() && arg.err.find(text) != std::string::npos;
+  return arg.code == code && arg.out.empty() && arg.err.contains(text);
 }
 
 }  // namespace pdconv::testing

@@ -34,6 +34,7 @@ def test_allows_what_the_rules_allow(tmp_path, source, include):
     ("source", "include"),
     [
         ("client/commands/a.cc", '"common/formats/readers.h"'),
+        ("client/a.cc", '"common/job/plan.h"'),
         ("server/a.h", "<common/formats/readers.h>"),
         ("server/a.h", '"../common/formats/readers.h"'),
         ("common/mapping/a.cc", '"common/formats/readers.h"'),

@@ -107,7 +107,7 @@ MATCHER(Succeeded, "") { return arg.state() == v1::Job::SUCCEEDED && arg.has_rep
 
 MATCHER_P2(FailedWith, kind, text, "") {
   return arg.state() == v1::Job::FAILED && arg.failure().kind() == kind &&
-         arg.failure().message().find(text) != std::string::npos;
+         arg.failure().message().contains(text);
 }
 
 }  // namespace pdconv::testing

@@ -212,7 +212,7 @@ TEST_F(Load, TheCommandLineSaysThatTheDaemonIsBusyAndWaitsForIt) {
   Process inspect({pdconv, server, "inspect", input});
   Process dry_run({pdconv, server, "convert", input, "-o", root_ / "a.pdparams", "--dry-run"});
   for (const Process* waiting : {&inspect, &dry_run}) {
-    ASSERT_TRUE(Eventually([&] { return waiting->err().find("is busy") != std::string::npos; }));
+    ASSERT_TRUE(Eventually([&] { return waiting->err().contains("is busy"); }));
   }
   for (const auto& context : contexts) context->TryCancel();
   EXPECT_EQ(inspect.Wait(), 0) << inspect.err();

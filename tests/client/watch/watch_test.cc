@@ -35,7 +35,7 @@ class Watch : public ::testing::TestWithParam<bool> {
     return Eventually([&] { return HasOutput(name, fill); });
   }
   static bool WaitForMessage(const Process& watch, const std::string& text) {
-    return Eventually([&] { return watch.err().find(text) != std::string::npos; });
+    return Eventually([&] { return watch.err().contains(text); });
   }
 
   CliFixture here_;

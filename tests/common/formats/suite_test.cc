@@ -245,8 +245,7 @@ TEST_P(WriterSuite, EveryTypeAndShapeReturnsOrIsRefused) {
     ASSERT_EQ(contents.size(), original.entries.size());
     for (const Entry& entry : original.entries) {
       const auto& [stored, shape, bytes] = contents.at(entry.name);
-      EXPECT_EQ(std::format("{}", table.notes).find("cannot hold") == std::string::npos,
-                stored == dtype);
+      EXPECT_EQ(!std::format("{}", table.notes).contains("cannot hold"), stored == dtype);
       EXPECT_TRUE(stored == dtype || ElementBytes(stored) >= ElementBytes(dtype) || float32_only);
       EXPECT_EQ(bytes, BytesOf(entry.tensor.Cast(stored)));
       if (GetParam().format == "v1" || (float32_only && entry.name == "scalar")) continue;

@@ -174,8 +174,7 @@ TEST_F(Restarts, AFullStateDiskRefusesNewJobsAndLosesNone) {
   EXPECT_THAT([&] { caller_->Submit(Converting("small.safetensors", "b.pdparams")); },
               IsStatus(grpc::ABORTED, "full"));
   SetFault("out", "");
-  ASSERT_TRUE(Eventually(
-      [&] { return daemon_->process().err().find("not recorded") != std::string::npos; }));
+  ASSERT_TRUE(Eventually([&] { return daemon_->process().err().contains("not recorded"); }));
   std::filesystem::remove(fault);
   EXPECT_THAT(caller_->Wait(id), Succeeded());
   EXPECT_EQ(caller_->ListAll().size(), 1U);

@@ -103,7 +103,7 @@ TEST_F(Roots, NeverFollowALinkThatIsSwappedIn) {
     try {
       if (!caller_->Convert(Converting("real/secret.safetensors", output)).has_report()) continue;
       ++converted;
-      ASSERT_TRUE(ReadFile(output).find(payload_) != std::string::npos);
+      ASSERT_TRUE(ReadFile(output).contains(payload_));
     } catch (const rpc::StatusError& error) {
       denied += error.code() == grpc::PERMISSION_DENIED ? 1 : 0;
     }
