@@ -91,7 +91,7 @@ int RunJobsList(Session& session) {
     daemon.CheckNotStopped();
     request.set_page_size(std::min(left, kJobsPerPage));
     v1::ListJobsResponse page;
-    daemon.Persist([&] { page = daemon.ListJobs(request); });
+    daemon.RetryWhileAway([&] { page = daemon.ListJobs(request); });
     if (options.json && !json) json.emplace("{}", "jobs", Print);
     for (const v1::Job& job : page.jobs()) json ? json->Add(ToJson(job)) : Print(FormatJobRow(job));
     left -= page.jobs_size();

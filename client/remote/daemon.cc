@@ -173,7 +173,7 @@ Daemon::Daemon(Session& session, std::stop_token stop)
 
 Daemon::~Daemon() = default;
 
-void Daemon::Persist(const std::function<void()>& work) {
+void Daemon::RetryWhileAway(const std::function<void()>& work) {
   using Clock = std::chrono::steady_clock;
   const std::chrono::duration<double> patience(session_.options.server.reconnect_seconds);
   for (std::optional<Clock::time_point> lost;;) {
@@ -230,7 +230,7 @@ void Daemon::WatchJob(const std::string& job_id,
 template <typename Method, typename Request>
 void Daemon::ReadListing(Method method, const Request& request, const ListingSink& sink) {
   bool has_begun = false;
-  Persist([&] {
+  RetryWhileAway([&] {
     try {
       channel_->Read(method, request, [&](const v1::ListingResponse& response) {
         if (response.has_failure()) throw rpc::FromFailure(response.failure());

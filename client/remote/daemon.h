@@ -13,14 +13,14 @@
 
 namespace pdconv::client {
 
-// The call failed through no fault of its own, and may be repeated.
+// The daemon was unreachable or busy, so the call may be repeated.
 class DaemonAway : public Error {
  public:
   explicit DaemonAway(const std::string& message) : Error(ErrorKind::kRetry, message) {}
 };
 
-// Makes the calls of converter.proto. Each blocks, and throws a failure as an Error. For one
-// thread.
+// Makes the calls of converter.proto. Each blocks, and throws a failure as an Error. Only one
+// thread may use it.
 class Daemon {
  public:
   // Connects at the first call, to the default socket if no address was given. Once `stop` is
@@ -34,7 +34,7 @@ class Daemon {
 
   // Runs `work`, and again whenever the daemon comes back from being away or busy. A daemon that
   // has never answered is not waited for.
-  void Persist(const std::function<void()>& work);
+  void RetryWhileAway(const std::function<void()>& work);
 
   bool IsServing();
 
@@ -44,8 +44,8 @@ class Daemon {
   v1::ListJobsResponse ListJobs(const v1::ListJobsRequest& request);
   void WatchJob(const std::string& job_id, const std::function<void(const v1::Job&)>& on_change);
 
-  // These two wait for a daemon that is away, as Persist() does, but only until the first part of
-  // the listing has gone to `sink`.
+  // These two wait for a daemon that is away, as RetryWhileAway() does, but only until the first
+  // part of the listing has gone to `sink`.
   void Inspect(const v1::Inspection& inspection, const ListingSink& sink);
   void DryRun(const v1::Conversion& conversion, const ListingSink& sink);
   v1::ListRecipesResponse ListRecipes();

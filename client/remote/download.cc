@@ -52,7 +52,7 @@ class DownloadCursor {
 void CheckApartFromJobInputs(const v1::Job& job, const v1::Conversion& local, Daemon& daemon) {
   if (IsAbsent(local.output()) && (local.emit_map().empty() || IsAbsent(local.emit_map()))) return;
   v1::JobInputs inputs;
-  daemon.Persist([&] { inputs = daemon.ListJobInputs(job.id()); });
+  daemon.RetryWhileAway([&] { inputs = daemon.ListJobInputs(job.id()); });
   std::vector<std::string> paths;
   for (const std::filesystem::path start : {std::string(), inputs.working_directory()}) {
     for (const std::string& input : inputs.paths()) {
@@ -84,7 +84,7 @@ bool Fetch(const v1::Job& job, const v1::Conversion& local, Daemon& daemon, Prog
     if (!map) map.emplace(piece.chunk().path(), local.emit_map(), local.overwrite());
     map->Store(piece);
   };
-  daemon.Persist([&] {
+  daemon.RetryWhileAway([&] {
     if (!cursor.is_complete()) daemon.Download(cursor.request(), store);
   });
   if (!cursor.is_complete()) Fail(ErrorKind::kRetry, "the download ended early");

@@ -8,7 +8,7 @@
 
 namespace pdconv::client {
 
-// Fails with kInvalid unless `scope` grants something. Otherwise returns what it grants.
+// Returns how much the daemon may learn about `path`. Fails with kInvalid if it may learn nothing.
 OfferScope::Grant RequireGrant(OfferScope& scope, v1::FileQuestion::Kind kind,
                                const std::string& path);
 

@@ -10,7 +10,7 @@ namespace pdconv::client {
 v1::Job FollowJob(Daemon& daemon, const std::string& job_id, ProgressBar& progress) {
   v1::Job latest;
   try {
-    daemon.Persist([&] {
+    daemon.RetryWhileAway([&] {
       daemon.WatchJob(job_id, [&](const v1::Job& job) {
         latest = job;
         if (job.outcome_case() == v1::Job::OUTCOME_NOT_SET) progress.Update(job.progress());

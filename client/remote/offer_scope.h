@@ -14,8 +14,8 @@ namespace pdconv::client {
 //   - A path that the command names.
 //   - For a checkpoint that is a folder, all below it except what is inside hidden folders.
 //   - For a checkpoint that is a file, the names in its folder and the files there that are not
-//     hidden. Also a file further below that folder, if an offered file spells out its path.
-//   - For a text file, any file whose path it spells out, and so on from there.
+//     hidden. Also a file further below that folder, if an offered file has its path as text.
+//   - For a text file, any file whose path it has as text, and so on from there.
 //   - Whether a name exists beside a checkpoint's folder.
 //
 // Paths are spelled as in a FileQuestion.
@@ -25,7 +25,7 @@ class OfferScope {
 
   void AddCheckpoint(const std::string& path);
   void AddText(const std::string& path);
-  // Offers the path itself, and nothing that it spells out.
+  // Offers the path itself, and no file that its text names.
   void AddAlone(const std::string& path);
   // Notes where an offered folder really is, if a link leads to it.
   void AddRealFolder(const std::string& real_path);

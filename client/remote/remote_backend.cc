@@ -61,7 +61,7 @@ v1::Job RemoteBackend::Submit(v1::SubmitJobRequest request) {
   request.set_request_id(RandomId());
   v1::Job job;
   try {
-    daemon_.Persist([&] { job = daemon_.SubmitJob(request); });
+    daemon_.RetryWhileAway([&] { job = daemon_.SubmitJob(request); });
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::kCancelled) throw;
     Fail(ErrorKind::kRetry,

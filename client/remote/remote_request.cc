@@ -117,7 +117,7 @@ v1::Work RemoteRequest::Offer(v1::Work work, const v1::Conversion& local) {
   const auto answer = [&](const v1::FileQuestion& question) { return AnswersTo(question, scope); };
   for (;;) {
     Daemon::OfferOutcome outcome;
-    daemon_.Persist([&] { outcome = daemon_.OfferFiles(offer_, answer); });
+    daemon_.RetryWhileAway([&] { outcome = daemon_.OfferFiles(offer_, answer); });
     offer_.set_offer_id(outcome.result.offer_id());
     const auto path_of = [](const v1::OfferedInput& input) { return input.path(); };
     CheckApartFromInputs(

@@ -97,7 +97,7 @@ std::string Upload(std::span<const v1::OfferedInput> inputs, std::string_view pu
   start.set_file_count(files.size());
   start.set_upload_id(id.Text());
   for (Outcome outcome = Outcome::kIncomplete; outcome != Outcome::kComplete;) {
-    daemon.Persist([&] { outcome = Resume(files, start, daemon, progress); });
+    daemon.RetryWhileAway([&] { outcome = Resume(files, start, daemon, progress); });
     for (const UploadedFile& file : files) file.bytes->CheckUnchanged();
     if (outcome == Outcome::kOtherBytes) {
       daemon.DeleteUpload(start.upload_id());

@@ -152,8 +152,8 @@ constexpr Format kFormats[] = {
     {.name = "torch7-ascii", .traits = {.is_torch_only = true}},
 };
 
-// Files that no writer made are compared with what this format would hold, since it holds almost
-// every dtype unchanged.
+// When `verify` is given an output in a format that cannot be written, it expects the dtypes of
+// this format, which holds almost all of them unchanged.
 constexpr std::string_view kMostGeneralFormat = "safetensors";
 
 auto OutputFormats() {

@@ -35,8 +35,8 @@ struct JobContext {
   // read. It can refuse the job by throwing, or put it off by suspending it. A job with nothing to
   // move, such as a dry run, does not call it.
   std::function<void(const JobCost&)> admit;
-  // Whether the job must take no disk beside the output before it is admitted. An input that has to
-  // be unpacked just to be listed is then unpacked twice.
+  // If this is set, the job writes no scratch file beside the output until it is admitted. An input
+  // that has to be unpacked just to be listed is then unpacked twice.
   bool needs_admission_for_disk = false;
   // Called at each new phase, and about ten times a second in between.
   std::function<void(const v1::Progress&)> on_progress;

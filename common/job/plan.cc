@@ -12,7 +12,7 @@
 
 namespace pdconv {
 
-Plan MakeUnmeteredPlan(const v1::Conversion& conversion, Inputs& inputs) {
+Plan MakePlanWithinMeter(const v1::Conversion& conversion, Inputs& inputs) {
   auto [mapping, writing] = PlanOptionsOf(conversion, inputs);
   // The target is read before the input, so that the two whole tables are never held at once.
   std::optional<Target> target;
@@ -42,7 +42,7 @@ Plan MakePlan(const v1::Conversion& conversion, const JobContext& context, Input
   CheckRequestPaths(conversion, context.files);
   Plan plan;
   plan.memory = context.runtime.RunMetered(context.cancellation, conversion.input(),
-                                           [&] { plan = MakeUnmeteredPlan(conversion, inputs); });
+                                           [&] { plan = MakePlanWithinMeter(conversion, inputs); });
   return plan;
 }
 

@@ -12,7 +12,8 @@ namespace pdconv {
 
 // Everything about a conversion that can be known without moving a tensor.
 struct Plan {
-  // This accounts for the other members. It is declared first so that it is released after them.
+  // This reserves the memory that the other members use. It is declared first, so that it is
+  // released after them.
   Runtime::PlanMemory memory;
   std::string input_format;
   std::string output_format;
@@ -30,7 +31,7 @@ struct Plan {
 Plan MakePlan(const v1::Conversion& conversion, const JobContext& context, Inputs& inputs);
 
 // Does the same for a caller that has checked the request's paths and is already in RunMetered().
-Plan MakeUnmeteredPlan(const v1::Conversion& conversion, Inputs& inputs);
+Plan MakePlanWithinMeter(const v1::Conversion& conversion, Inputs& inputs);
 
 // Returns a report with the fields that are known before any tensor is written.
 v1::Report ReportOfPlan(const Plan& plan, const v1::Conversion& conversion);

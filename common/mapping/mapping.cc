@@ -63,7 +63,7 @@ class Mapper {
     if (options_.recipe) return options_.recipe;
     if (options_.name_map || options_.layers || table_.layout == Layout::kPaddle) return nullptr;
     std::shared_ptr<const RecipeDocument> family = RecipeOfFamily(config_);
-    if (!TargetOverrules(family.get())) {
+    if (!TargetPrefersInputNames(family.get())) {
       ExplainDefaultRecipe(family.get(), config_, options_.output_carries_config, table_);
       if (family) return family;
     }
@@ -72,7 +72,7 @@ class Mapper {
 
   // A target may be PaddleNLP's model, which needs the recipe of the family in config.json, or the
   // user's own port, which has the input's names. `family` is null if no recipe serves the family.
-  bool TargetOverrules(const RecipeDocument* family) {
+  bool TargetPrefersInputNames(const RecipeDocument* family) {
     // Only a family's recipe has variables for --set to give.
     if (target_ == nullptr || !options_.set.empty()) return false;
     if (family == nullptr) return true;
@@ -105,7 +105,7 @@ class Mapper {
     RecognizeLayers(tensors);
     Variables variables(options_.set, config_);
     RunRecipe(recipe, tensors, variables);
-    // An emitted map repeats the recipe, and its rows stand for everything after this point.
+    // --emit-map writes the recipe, and then rows that reproduce all the edits after this point.
     if (emitter_) emitter_->RecordSources(tensors);
     if (options_.name_map) {
       ApplyNameMap(ReadNameMap(*options_.name_map, inputs_), /*keeps_layout=*/false, tensors);

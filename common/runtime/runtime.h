@@ -33,6 +33,9 @@ class Runtime {
   explicit Runtime(const RuntimeOptions& options);
   ~Runtime();
 
+  // A plan's memory stays reserved for as long as one of these lives.
+  using PlanMemory = std::shared_ptr<const void>;
+
   // Runs `work` on this thread, and counts all that it allocates against the budget. The memory
   // stays reserved while the result lives, so the result must outlive what `work` built. Work that
   // could never fit fails with kInvalid, in a message that names `input`.
@@ -40,7 +43,6 @@ class Runtime {
   // While other jobs hold the memory, `work` waits wherever it calls
   // AllocationMeter::WaitForHeadroom(). If it runs out between two such calls, it is stopped by
   // std::bad_alloc and later run again from its start, so it must not build on an earlier run.
-  using PlanMemory = std::shared_ptr<const void>;
   [[nodiscard]] PlanMemory RunMetered(const Cancellation& cancellation, std::string_view input,
                                       const std::function<void()>& work);
 

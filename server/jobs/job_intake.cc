@@ -62,7 +62,8 @@ bool LooksLarge(const FileSystem& files, const std::string& input) {
 // Guesses the lane from the input's size, since a large job that starts in the small lane may have
 // to be planned twice. An input that cannot be examined is left for its job to report.
 Lane LaneBySize(const v1::Conversion& work, const RequestFiles& request_files) {
-  // Looking into an offer takes memory that only a plan is given.
+  // Listing a caller's offered files takes memory that is budgeted only while a job is planned, so
+  // their total size is used here.
   if (request_files.files().StoreOf(work.input()) != nullptr) {
     return request_files.offered_bytes() > kSmallJobBytes ? Lane::kLarge : Lane::kSmall;
   }

@@ -30,7 +30,7 @@ class JobLifecycle {
   bool Accept(v1::Job& job, const JobStore::PackedRequest& request);
   // Begins an attempt, and counts it.
   void Start(v1::Job& job);
-  // Takes back an attempt that the daemon stopped in good order, which so does not count.
+  // Queues a job again after the daemon has stopped it in good order. That attempt is not counted.
   void Requeue(v1::Job& job);
   // Queues a job that the store still shows as running, after a crash or a failure to record its
   // end. That attempt counts.

@@ -24,7 +24,7 @@ namespace {
 
 constexpr std::string_view kUnixPrefix = "unix:";
 // How long a connection may be idle, in units of --stall-timeout.
-constexpr int kIdleStalls = 5;
+constexpr int kIdleTimeInStallTimeouts = 5;
 
 void CheckTcpAddress(const std::string& address, const Settings& settings, bool has_token) {
   if (!rpc::IsHostAndPort(address)) {
@@ -94,7 +94,7 @@ void Tune(grpc::ServerBuilder& builder, const Settings& settings, const MemorySh
 
   // A connection with no call holds memory too, so it is closed after a while. Its caller connects
   // again at the next call without noticing.
-  const std::chrono::milliseconds idle = kIdleStalls * settings.stall_timeout;
+  const std::chrono::milliseconds idle = kIdleTimeInStallTimeouts * settings.stall_timeout;
   builder.AddChannelArgument(GRPC_ARG_MAX_CONNECTION_IDLE_MS,
                              static_cast<int>(std::min<int64_t>(idle.count(), INT_MAX)));
 

@@ -20,8 +20,8 @@ class ReadAhead {
   void Note(Range read);
 
   // Returns what to ask for when the last read lacks `missing`. The ranges are in order, do not
-  // overlap, and lie within `file_size`. Few bytes are risked in a file that is not needed whole,
-  // since its data is not meant to be sent.
+  // overlap, and lie within `file_size`. Unless the file is needed whole, they reach only a little
+  // past `missing`, so that the file's tensor data is not fetched.
   std::vector<Range> Plan(Range missing, uint64_t file_size, bool is_needed_whole);
 
  private:

@@ -43,7 +43,7 @@ def check_options(options: Options) -> None:
 
 
 def plain_path(path: StrPath) -> str:
-    """Spells `path` so that the daemon does not take it for that of a transfer."""
+    """Puts "./" before a path that the daemon would take for an upload or a download."""
     text = os.fspath(path)
     return f"./{text}" if text.startswith(("upload:", "download:")) else text
 

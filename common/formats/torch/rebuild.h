@@ -13,7 +13,8 @@ namespace pdconv::torch {
 // Whether `value` stands for a tensor or a storage, even of a kind that cannot be converted.
 bool IsTensor(pickle::Value value);
 
-// Finds the storage of a persistent reference, or of a call that carries one.
+// Opens a storage, given the pickle's persistent reference to it, or the pickled call that makes
+// it.
 using StorageOpener = std::function<Storage(pickle::Value storage)>;
 
 // Returns a tensor's entry, without its name. A tensor that has no plain values in this file, such

@@ -16,7 +16,8 @@ constexpr std::string_view kPickleName = "data.pkl";
 // Works out what kind of archive a zip is from the names of its members.
 class Contents {
  public:
-  // This is a zip::NameListener, which has every name checked except those of storages.
+  // Serves as a zip::NameListener. Returns whether the archive should check this name, which it
+  // need not for the many names of storages.
   bool Add(std::string_view name) {
     const size_t start = name.rfind('/') + 1;
     const std::string_view base = name.substr(start);

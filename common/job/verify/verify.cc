@@ -100,7 +100,7 @@ class Verification {
       // Reading the output twice takes less memory than holding it while the plan is made.
       conversion.set_format(FormatByContent(request_.output(), output_files_));
     }
-    Plan plan = MakeUnmeteredPlan(conversion, inputs_);
+    Plan plan = MakePlanWithinMeter(conversion, inputs_);
     plan.output = {};
     report_ = ReportOfPlan(plan, request_);
     expected_ = TakeTensors(std::move(plan.table.entries));

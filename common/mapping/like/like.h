@@ -18,7 +18,8 @@ namespace pdconv::like {
 // The entry that an entry of the fitted table was made from.
 struct Origin {
   std::string name;
-  // This is 0, 1 or 2 if only that third of its rows was taken.
+  // For a fused q, k and v tensor, this is 0, 1 or 2, whichever was cut from it. Otherwise it is
+  // -1.
   int third = -1;
 };
 

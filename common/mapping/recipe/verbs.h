@@ -16,10 +16,10 @@
 
 namespace pdconv {
 
-// What a verb may ask of the compiler of the file that it stands in.
+// What a verb may ask of the compiler of its recipe file.
 class FileCompiler {
  public:
-  // What names mean in an expression of a step that has these patterns.
+  // Returns the variables and captures that the expressions of a step with these patterns may use.
   virtual Scope ScopeOf(std::span<const Pattern> patterns) const = 0;
   // Compiles a map of `let` values, and adds their names to the scope.
   virtual std::vector<Step> CompileLets(const Yaml& map) = 0;

@@ -44,8 +44,8 @@ class ByteReader {
   // only at the end of the source.
   std::string_view Peek();
 
-  // Consumes a line and its '
-  // ', and returns the line alone. Refuses one longer than `max_length`.
+  // Consumes a line and its newline, and returns the line alone. Refuses one longer than
+  // `max_length`.
   std::string ReadLine(uint64_t max_length);
 
   // Consumes the next `length` bytes without reading them, and returns them as a source.

@@ -24,9 +24,9 @@ class OpenedFile : public Source {
 };
 
 // Read-only files that are not on this machine's disk, such as those that a client offers to the
-// daemon. FileSystem::Mounting() puts a store in place, and the readers then use it unawares.
-// Every path is given whole, with the prefix at which the store is mounted. Only the thread that
-// plans a job calls a store, but any thread may read the files that it has opened.
+// daemon. FileSystem::Mounting() puts a store in place, and the readers then use it as they use a
+// disk. Every path is given whole, with the prefix at which the store is mounted. Only the thread
+// that plans a job calls a store, but any thread may read the files that it has opened.
 class Store {
  public:
   virtual ~Store() = default;

@@ -1,7 +1,8 @@
 // How an output is published:
 //   1. Its files are written in the staging area, marked, synced and closed.
 //   2. Its folder, if it is one, is synced.
-//   3. The job takes its turn, and checks that the destination is as it found it.
+//   3. The job takes the lock that lets one job at a time publish this output, and checks that the
+//   destination is as it found it.
 //   4. The job commits: from here on it cannot be cancelled.
 //   5. One rename puts the output in place, and any earlier one in the staging area.
 //   6. The parent folder is synced. If that fails, step 5 is undone.

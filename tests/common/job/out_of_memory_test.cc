@@ -17,7 +17,7 @@ bool PlanUntilRefused(const v1::Conversion& request, Inputs& inputs, int growths
   const auto grow = [&](uint64_t needed) { return growths-- > 0 ? needed : 0; };
   const AllocationMeter meter({.grow_now = grow, .wait_and_grow = grow});
   try {
-    MakeUnmeteredPlan(request, inputs);
+    MakePlanWithinMeter(request, inputs);
   } catch (...) {
     if (meter.refused_bytes() == 0) throw;
   }
@@ -27,7 +27,7 @@ bool PlanUntilRefused(const v1::Conversion& request, Inputs& inputs, int growths
 void ExpectTheSamePlanAfterEveryRefusal(const v1::Conversion& request) {
   SCOPED_TRACE(request.input());
   const auto fingerprint = [&](Inputs& inputs) {
-    return Fingerprint(request, MakeUnmeteredPlan(request, inputs), inputs);
+    return Fingerprint(request, MakePlanWithinMeter(request, inputs), inputs);
   };
   Inputs untouched;
   const std::string expected = fingerprint(untouched);
