@@ -78,7 +78,7 @@ OfferScope::Grant RequireGrant(OfferScope& scope, v1::FileQuestion::Kind kind,
   if (grant == OfferScope::Grant::kNothing) {
     Refuse(
         "the daemon asks for {}, which this command does not offer; a checkpoint's files must lie "
-        "in its folder, and a recipe must spell out the paths that it uses",
+        "below its folder, and outside hidden ones, so move or link them there",
         Quote(path));
   }
   return grant;

@@ -7,6 +7,7 @@
 #include <system_error>
 
 #include "client/files/file_tree.h"
+#include "client/remote/unescape.h"
 #include "common/base/sizes.h"
 #include "common/base/text.h"
 #include "common/job/files.h"
@@ -35,11 +36,9 @@ std::optional<std::vector<std::string_view>> PartsBelow(const std::string& folde
 
 bool IsHidden(std::string_view name) { return name.starts_with('.'); }
 
-// Whether `file` has a delimited word that leads to `path` from the file's folder.
-bool SpellsOut(const std::string& file, const std::string& path) {
-  const FileStatus status = FileSystem().Status(file).value_or(FileStatus());
-  const std::string head = FileSystem().ReadHead(file, status, kMaxSearchedBytes);
-  const std::string_view text = head;
+// Whether `text`, which is from `file`, has a delimited word that leads to `path` from the file's
+// folder.
+bool HasPath(std::string_view text, const std::string& file, const std::string& path) {
   const std::string name = BaseName(path);
   for (size_t at = text.find(name); at != std::string::npos; at = text.find(name, at + 1)) {
     const size_t end = at + name.size();
@@ -53,6 +52,12 @@ bool SpellsOut(const std::string& file, const std::string& path) {
     }
   }
   return false;
+}
+
+bool SpellsOut(const std::string& file, const std::string& path) {
+  const FileStatus status = FileSystem().Status(file).value_or(FileStatus());
+  const std::string text = FileSystem().ReadHead(file, status, kMaxSearchedBytes);
+  return HasPath(text, file, path) || HasPath(Unescaped(text), file, path);
 }
 
 }  // namespace

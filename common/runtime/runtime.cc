@@ -107,7 +107,8 @@ Runtime::PlanMemory Runtime::RunMetered(const Cancellation& cancellation, std::s
     cancellation.Check();
     if (meter.refused_bytes() > state_->plans.largest_plan()) {
       Refuse(
-          "listing and mapping the tensors of {} takes more than the {} that --memory {} leaves "
+          "listing the files and tensors of {} and mapping them takes more than the {} that "
+          "--memory {} leaves "
           "for that; raise --memory",
           Quote(input), FormatSize(state_->plans.largest_plan()),
           FormatSize(state_->options.memory));

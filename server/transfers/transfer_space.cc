@@ -109,7 +109,7 @@ void TransferSpace::Reserve(Transfer& transfer, uint64_t bytes, uint64_t file_co
   throw rpc::StatusError(
       grpc::RESOURCE_EXHAUSTED,
       std::format("the daemon has no room for {} more: {} of its --transfer-quota of {} is taken; "
-                  "try again later",
+                  "try again later, or raise that if this job alone needs more",
                   FormatSize(wanted), FormatSize(in_use_), FormatSize(limits_.quota)));
 }
 

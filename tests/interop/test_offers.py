@@ -282,6 +282,31 @@ def test_a_fault_is_found_before_the_bulk_is_sent(convert, relay, options, messa
     assert len(relay.sent) < MIB
 
 
+@pytest.mark.parametrize(
+    ("name", "spelled"),
+    [
+        ("通用.yaml", r'"\u901A\u7528.yaml"'),
+        ("café 😀.yaml", r'"caf\xE9 \U0001F600.yaml"'),
+        ("parts/a.yaml", r'"parts\/a.yaml"'),
+        ("it's.yaml", "'it''s.yaml'"),
+        ("a long name.yaml", "a long\r\n      name.yaml"),
+        ("a long name.yaml", '"a long\\\n      \\ name.yaml"'),
+    ],
+)
+def test_a_used_file_travels_however_its_name_is_quoted(convert, relay, name, spelled):
+    save_vectors("model.safetensors", ["a"], 64)
+    os.mkdir("parts")
+    Path(name).write_text("steps: [rename: {a: b}]")
+    Path("mine.yaml").write_text(f"steps:\n  - use: {spelled}\n")
+    check_same_as_local(convert, relay, "model.safetensors", format="pdparams", recipe="mine.yaml")
+
+
+def test_an_index_may_escape_the_paths_of_its_shards(convert, relay):
+    save_shards("model", ["é 😀/one.safetensors"], 64)
+    assert Path(index := "model/model.safetensors.index.json").read_text().isascii()
+    check_same_as_local(convert, relay, index, format="pdparams")
+
+
 @contextlib.contextmanager
 def daemon_that_asks(pdconv, address, response):
     """Serves a mock daemon that gives `response` to an offer. Yields what it is then sent."""

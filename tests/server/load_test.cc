@@ -190,8 +190,8 @@ TEST_F(Load, WatchersThatStopReadingAreBoundedAndStillGetTheFinalState) {
 }
 
 TEST_F(Load, TheCommandLineSaysThatTheDaemonIsBusyAndWaitsForIt) {
-  constexpr int kMoreStreamsThanFit = 64;
-  Start({"--memory", "256MiB"});
+  constexpr int kMoreStreamsThanFit = 128;
+  Start({"--memory", "512MiB"});
   v1::Upload unused;
   std::vector<std::unique_ptr<grpc::ClientContext>> contexts;
   std::vector<std::unique_ptr<grpc::ClientWriter<v1::WriteUploadRequest>>> silent;

@@ -16,6 +16,11 @@ _MAX_SEARCHED_BYTES = 16 << 20
 _DELIMITERS = b" \t\r\n\"',:[]{}"
 # A path as it is written may be this much longer than its normal form, with parts such as "./".
 _SPELLING_SLACK = 64
+# The ways in which programs write a string in quotes.
+_ESCAPE = re.compile(
+    rb"(?P<numbered>(?:\\u[0-9a-fA-F]{4})+|\\x[0-9a-fA-F]{2}|\\U[0-9a-fA-F]{8})"
+    rb"|\\\r?\n[ \t]*|\\(?P<literal>.)|'(?P<apostrophe>')|(?P<fold>\r?\n[ \t]*)"
+)
 
 
 class Grant(enum.Enum):
@@ -75,7 +80,7 @@ class Scope:
             return Grant.EXISTENCE
         raise InvalidError(
             f"the daemon asks for {name!r}, which this call does not offer; a checkpoint's files "
-            "must lie in its folder, and a recipe must spell out the paths that it uses"
+            "must lie below its folder, and outside hidden ones, so move or link them there"
         )
 
     def _is_offered(self, path: PurePosixPath, lists: bool) -> bool:
@@ -106,16 +111,30 @@ class Scope:
         """Whether `file` has a delimited word that leads to `path` from the file's folder."""
         with (self.here / file).open("rb") as stream:
             text = b" " + stream.read(_MAX_SEARCHED_BYTES) + b" "
-        longest = len(os.fsencode(path)) + _SPELLING_SLACK
-        for found in re.finditer(re.escape(os.fsencode(path.name or "/")), text):
-            end = found.end()
-            if text[end] not in _DELIMITERS:
-                continue
-            for start in range(max(1, end - longest), found.start() + 1):
-                word = os.fsdecode(text[start:end])
-                if text[start - 1] in _DELIMITERS and file.parent / word == path:
-                    return True
-        return False
+        return _has_path(text, file.parent, path) or _has_path(
+            _ESCAPE.sub(_unescaped, text), file.parent, path
+        )
+
+
+def _has_path(text: bytes, folder: PurePosixPath, path: PurePosixPath) -> bool:
+    longest = len(os.fsencode(path)) + _SPELLING_SLACK
+    for found in re.finditer(re.escape(os.fsencode(path.name or "/")), text):
+        end = found.end()
+        if text[end : end + 1] not in _DELIMITERS:
+            continue
+        for start in range(max(1, end - longest), found.start() + 1):
+            word = os.fsdecode(text[start:end])
+            if text[start - 1] in _DELIMITERS and folder / word == path:
+                return True
+    return False
+
+
+def _unescaped(escape: re.Match[bytes]) -> bytes:
+    if escape["numbered"]:
+        # The round trip through UTF-16 joins the two halves of a surrogate pair.
+        halves = escape["numbered"].decode("unicode_escape", "ignore")
+        return halves.encode("utf-16", "surrogatepass").decode("utf-16", "ignore").encode()
+    return b" " if escape["fold"] else escape["literal"] or escape["apostrophe"] or b""
 
 
 def _parts_below(folder: PurePosixPath, path: PurePosixPath) -> tuple[str, ...]:
