@@ -1,4 +1,4 @@
-"""Races this build against another, such as the last release's. The argument is its build folder."""
+"""Races this build against another, such as the last release's. The argument is its folder."""
 
 import sys
 from functools import partial

@@ -303,7 +303,8 @@ def test_a_used_file_travels_however_its_name_is_quoted(convert, relay, name, sp
 
 def test_an_index_may_escape_the_paths_of_its_shards(convert, relay):
     save_shards("model", ["é 😀/one.safetensors"], 64)
-    assert Path(index := "model/model.safetensors.index.json").read_text().isascii()
+    index = "model/model.safetensors.index.json"
+    assert Path(index).read_text().isascii()
     check_same_as_local(convert, relay, index, format="pdparams")
 
 
