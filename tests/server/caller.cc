@@ -16,7 +16,7 @@ std::string SafetensorsHeader(uint64_t size, size_t count, bool matrices) {
   const uint64_t each = size / count;
   std::string json;
   for (size_t i = 0; i < count; ++i) {
-    // Letters, since messages fold names that differ only in their digits.
+    // The names count in letters, since messages fold names that differ only in their digits.
     std::string name = std::format("{:06}", i);
     for (char& digit : name) digit = static_cast<char>(digit - '0' + 'a');
     json += std::format(

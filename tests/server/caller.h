@@ -37,7 +37,7 @@ class Caller {
                       grpc::InsecureChannelCredentials());
 
   Stub& stub() const { return *stub_; }
-  // With the token and a deadline.
+  // Returns a context that has the token and a deadline.
   std::unique_ptr<grpc::ClientContext> Context() const;
 
   template <typename Request, typename Response>
@@ -80,18 +80,18 @@ v1::Conversion Converting(const std::string& input, const std::string& output);
 std::string Payload(size_t size, unsigned seed);
 // A safetensors file of `count` tensors that share `payload`. They are vectors, or else matrices.
 std::string Checkpoint(const std::string& payload, size_t count = 1, bool matrices = false);
-// Writes one of zeros, which takes no disk.
+// Writes such a file of zeros, as a sparse file that takes no disk.
 void WriteSparseCheckpoint(const std::string& path, uint64_t size, size_t count = 1);
 
 // A daemon whose root holds "small.safetensors", and in which preload/faults.cc is at work.
 class DaemonTest : public ::testing::Test {
  protected:
   void Start(std::vector<std::string> flags = {}, const std::string& token = "");
-  // Starts it again once it has ended.
+  // Waits for the daemon to end, and starts it again.
   void Restart();
   // Makes `folder`, in the root, have that fault; an empty `fault` ends it.
   void SetFault(const std::string& folder, const std::string& fault) const;
-  // A job of over 256 MiB that writes "slow/NAME", slowly.
+  // Returns a job of over 256 MiB that writes "slow/NAME", slowly.
   v1::Conversion SlowAndLarge(const std::string& name) const;
   // What the root's `folder` holds, apart from its fault.
   std::vector<std::string> NamesIn(const std::string& folder) const;

@@ -1,4 +1,4 @@
-// Fairness and limits when the daemon is busy.
+// Tests fairness and limits when the daemon is busy.
 #include <grpcpp/create_channel.h>
 #include <sys/resource.h>
 
@@ -151,7 +151,7 @@ TEST_F(Load, AListingThatNoOneReadsIsCutAndFreesItsMemory) {
 
 TEST_F(Load, WatchersThatStopReadingAreBoundedAndStillGetTheFinalState) {
   Start({"--memory", "64MiB"});
-  // Long names and a small window, so that a few updates fill all that lies between the two ends.
+  // With long names and a small HTTP/2 window, a few updates fill all the buffers on the way.
   v1::Conversion conversion = SlowAndLarge("out.pdparams");
   conversion.set_input("." + std::string(3000, '/') + conversion.input());
   grpc::ChannelArguments small_window;

@@ -1,4 +1,4 @@
-// Fails, or dies at, the Nth system call for every N.
+// Makes a job fail, or die, at its Nth system call, for every N.
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -20,7 +20,7 @@ void PrintTo(const Situation& situation, std::ostream* out) {
        << (situation.plain_volume ? "_on_plain_volume" : "");
 }
 
-// Replaces an old output with a new one: eight shards with two, for a folder.
+// Each job replaces an old output. If that is a folder, it replaces eight shards with two.
 class Faults : public JobTest, public ::testing::WithParamInterface<Situation> {
  protected:
   Faults() {
@@ -72,7 +72,7 @@ class Faults : public JobTest, public ::testing::WithParamInterface<Situation> {
     });
     SCOPED_TRACE(std::format("{} {}{}: {}", name, nth, permanently ? " on" : "",
                              failure ? failure->what() : "done"));
-    // With no way to open or rename, there is none to tidy up either, until the next job.
+    // A job that can no longer open or rename cannot tidy up either, so the next job does that.
     if (name == "open" || (name == "rename" && permanently)) RemoveAbandonedStaging(request_, {});
     EXPECT_FALSE(HasStaging());
     EXPECT_TRUE(Visible() == (failure ? old_ : new_));
@@ -114,7 +114,8 @@ TEST_P(Faults, LeaveTheOldOutputWholeAndNoStaging) {
       int nth = 1;
       while (FailAt(name, nth, permanently) && !HasFailure()) ++nth;
       ASSERT_FALSE(HasFailure());
-      // The folder's shards are too small for these, and a plain volume reserves nothing.
+      // These calls are never made for the folder's small shards, or on a volume that cannot
+      // reserve.
       const bool is_optional = (GetParam().folder || GetParam().plain_volume) &&
                                (name == "truncate" || name == "reserve");
       EXPECT_TRUE(nth > 1 || is_optional) << name << " never fired";

@@ -65,7 +65,7 @@ class JobTest : public ::testing::Test {
     };
   }
 
-  // Everything in `out_`, hidden staging included.
+  // Returns everything in `out_`, hidden staging included.
   Snapshot Written() const {
     Snapshot snapshot;
     for (const std::string& path : out_.Contents()) {
@@ -74,7 +74,7 @@ class JobTest : public ::testing::Test {
     return snapshot;
   }
 
-  // Without staging and receipts.
+  // Returns the same without staging and receipts.
   Snapshot Visible() const {
     Snapshot snapshot = Written();
     std::erase_if(snapshot, [](const auto& file) { return file.first.starts_with('.'); });
@@ -85,7 +85,7 @@ class JobTest : public ::testing::Test {
     for (const std::string& path : out_.Contents()) std::filesystem::remove_all(out_ / path);
   }
 
-  // What the request gives when nothing is in its way. Leaves `out_` empty.
+  // Returns what the request gives when nothing is in its way. Leaves `out_` empty.
   Snapshot CleanResult() {
     ClearOutput();
     Run();

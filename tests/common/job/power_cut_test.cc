@@ -15,14 +15,15 @@ using Snapshot = std::map<std::string, std::string>;
 
 class DiskModel {
  public:
-  // All that is in `root` now is on the disk.
+  // The model starts with all that is in `root` safely on the disk.
   explicit DiskModel(const std::string& root) : root_(Find(root)) { SyncAll(); }
 
   void Sync(int file) { Sync(*Find(PathOf(file))); }
   void SyncAll() { SyncBelow(*root_); }
 
-  // What a reader finds afterwards, apart from hidden names. A disk may also have written names
-  // that it was not asked to: those at depth N are all there if bit N of `eager` is set.
+  // Returns what a reader finds after the cut, apart from hidden names. A disk may also have
+  // written names that it was not asked to: those at depth N are all there if bit N of `eager` is
+  // set.
   Snapshot AfterPowerCut(unsigned eager) {
     Snapshot files;
     Collect(*root_, "", eager, files);
@@ -31,7 +32,7 @@ class DiskModel {
 
  private:
   struct Node {
-    // Follows the node through renames, and keeps its inode's number from being reused.
+    // This open descriptor follows the node through renames, and stops its inode from being reused.
     Descriptor handle;
     bool is_folder = false;
     std::string bytes;
@@ -40,7 +41,7 @@ class DiskModel {
 
   static std::string PathOf(int file) { return std::format("/proc/self/fd/{}", file); }
 
-  // Null if another thread has just removed it.
+  // Returns null if another thread has just removed it.
   Node* Find(const std::string& path) {
     Descriptor handle(open(path.c_str(), O_PATH));
     if (!handle) return nullptr;
@@ -103,7 +104,7 @@ class PowerCut : public JobTest, public ::testing::WithParamInterface<Case> {
       Table table = {Layout::kPaddle};
       for (int i = 0; i < 70; ++i) {
         const std::string folder = Is("tree") ? std::format("block{}/", i % 2) : "";
-        // One is large enough to be written directly.
+        // One tensor is large enough to be written directly.
         const int64_t count = Is("many_files") && i == 69 ? 300'000 : 3;
         table.entries.push_back({folder + std::to_string(i), Counting({count})});
       }
@@ -136,7 +137,8 @@ class PowerCut : public JobTest, public ::testing::WithParamInterface<Case> {
 
   bool IsOldOutput(Snapshot files) const {
     if (Is("new_parents")) std::erase_if(files, [](auto& file) { return file.first.size() <= 3; });
-    // There a folder is moved aside for a moment, and the next job puts it back.
+    // Where two names cannot be exchanged, the old folder is moved aside for a moment, and the next
+    // job puts it back.
     const bool moved_aside = GetParam().plain_volume && Is("shards") && files.empty();
     return files == old_ || moved_aside;
   }

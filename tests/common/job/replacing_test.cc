@@ -1,4 +1,4 @@
-// What a job may take for an earlier output, and what the new one inherits from it.
+// Tests what a job may take for an earlier output, and what the new one inherits from it.
 #include "tests/common/job/job_fixture.h"
 
 namespace pdconv::testing {

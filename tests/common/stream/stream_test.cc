@@ -73,7 +73,8 @@ std::string Assembled(const OutputFile& file, const WindowLimits& limits, int& t
   return written;
 }
 
-// Far smaller windows than any executor uses reach every way of cutting with small tensors.
+// These windows are far smaller than real ones, so that small tensors are cut in every possible
+// way.
 TEST(Windows, CoverAFileExactlyOnceWhateverTheirSize) {
   int tiles = 0;
   for (uint64_t seed = 0; seed < 150; ++seed) {

@@ -1,4 +1,4 @@
-// Jobs, listings and settings, through the API.
+// Tests jobs, listings and settings, through the API.
 #include <arpa/inet.h>
 #include <sys/socket.h>
 

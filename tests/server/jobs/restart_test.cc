@@ -1,4 +1,4 @@
-// What survives a kill, a stop and a failing disk.
+// Tests what survives a kill, a stop and a failing disk.
 #include <sqlite3.h>
 
 #include <filesystem>
@@ -242,7 +242,8 @@ TEST_F(Kills, AHundredLoseNoJobAndLeaveNoPartialOutputOrStaging) {
   std::mt19937 random(20270102);
   std::set<std::string> checked;
   for (int round = 0; round < 100; ++round) {
-    // Scaled to this machine, so that kills land in every step of a job.
+    // The delay is scaled to the time that a job takes here, so that kills land in every step of a
+    // job.
     const std::chrono::duration<double> delay(
         std::uniform_real_distribution(0.0, std::min(3 * seconds, 0.15))(random));
     std::jthread killer([&, pid = daemon_->process().pid()] {

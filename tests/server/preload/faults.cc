@@ -55,7 +55,7 @@ Fault FaultAbove(int descriptor) {
   return {};
 }
 
-// Sets errno if so.
+// If the call is to fail, this also sets errno.
 bool IsToFail(std::string_view call, int descriptor) {
   const Fault fault = FaultAbove(descriptor);
   std::string name;
@@ -93,7 +93,7 @@ int SyncWith(const char* call, int file) {
   if (IsToFail("sync", file)) return -1;
   const fs::path path = PathOf(file);
   if (FaultAbove(file).text == "copy-synced" && fs::is_regular_file(path)) {
-    // Not by a descriptor of our own: closing one would drop SQLite's locks on the file.
+    // The file is not opened again for the copy, since closing it would drop SQLite's locks on it.
     std::string bytes(fs::file_size(path), '\0');
     Real<decltype(pread)>("pread")(file, bytes.data(), bytes.size(), 0);
     std::ofstream(path.string() + ".copy") << bytes;
@@ -115,7 +115,7 @@ int openat(int folder, const char* path, int flags, ...) {
                                   : Real<decltype(openat)>("openat")(folder, path, flags, mode);
 }
 
-// The C library has no openat2.
+// The C library has no openat2(), so the daemon makes that call through this function.
 long syscall(long number, ...) noexcept {
   std::array<long, 6> args{};
   va_list rest;

@@ -175,7 +175,7 @@ TEST_F(VerifyJob, FindsTheFirstDifferenceAcrossTiles) {
   EXPECT_THAT(Differences(), ElementsAre());
   Damage(3001 * 2100 - 1);
   EXPECT_THAT(Differences(), ElementsAre(HasSubstr("element [2099, 3000] ")));
-  // The first tile holds the later one.
+  // The difference that comes later in the tensor is in the tile that is compared first.
   Damage(5 * 2100 + 9);
   Damage(2999 * 2100 + 8);
   EXPECT_THAT(Differences(), ElementsAre(HasSubstr("element [8, 2999] ")));
