@@ -3,8 +3,8 @@
 #include <boost/algorithm/string/case_conv.hpp>
 #include <boost/algorithm/string/replace.hpp>
 #include <boost/algorithm/string/split.hpp>
+#include <cstdio>
 #include <format>
-#include <print>
 
 #include "common/base/error.h"
 #include "common/base/sizes.h"
@@ -155,7 +155,8 @@ int main(int argc, char** argv) {
     return pdconv::server::Main(argc, argv);
   } catch (...) {
     const pdconv::Error error = pdconv::ToError(std::current_exception());
-    std::print(stderr, "pdconvd: {}\n", error.what());
+    // Unlike std::print(), this does not throw if no one reads the message.
+    std::fprintf(stderr, "pdconvd: %s\n", error.what());
     return pdconv::ExitCode(error.kind());
   }
 }

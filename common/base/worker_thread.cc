@@ -6,7 +6,8 @@ namespace pdconv {
 
 void WorkerThread::Start(std::move_only_function<void()> task) {
   Wait();
-  if (!thread_.joinable()) thread_ = std::jthread([this](std::stop_token stop) { Serve(stop); });
+  if (!thread_.joinable())
+    thread_ = std::jthread([this](const std::stop_token& stop) { Serve(stop); });
   const std::lock_guard lock(mutex_);
   task_ = std::move(task);
   changed_.notify_all();
