@@ -262,7 +262,7 @@ def test_bad_input_fails_the_job_and_an_interruption_does_not(job, data, large):
 
 
 def test_manifests_name_this_version():
-    version = pdconv("--version").stdout.split()[-1]
+    version = pdconv("--version").stdout.split()[1]
     chart = (ROOT / "deploy" / "helm" / "pdconv" / "Chart.yaml").read_text()
     assert re.findall(r"^(?:version|appVersion): (.*)", chart, re.MULTILINE) == [version] * 2
     for manifest in EXAMPLES.iterdir():
